@@ -1,12 +1,13 @@
 """One slide under one model: the engine that fills the patch map, block by block."""
 
 from collections.abc import Generator
-from functools import reduce
 
 import numpy as np
 import shapely
 
+from napari_ovarian.diagnosis.blocks import square_blocks, tight_parts
 from napari_ovarian.diagnosis.patch_map import PatchMap, State
+from napari_ovarian.features.pooling import merge_windows
 from napari_ovarian.models.familiarity import SIGNATURE
 from napari_ovarian.models.geometry import Geometry
 from napari_ovarian.models.model import Model
@@ -31,7 +32,7 @@ def usable_tissue(tissue: Tissue, grid: Grid, geometry: Geometry) -> np.ndarray:
     cover[cover < LEAST_TISSUE] = 0
     if (tissue.kinds == Kind.INK).any():
         ink = np.pad(tissue.cover(grid, Kind.INK), geometry.span // 2, mode="edge")
-        cover[_window_sums(ink, geometry.span) > MOST_INK * geometry.span**2] = 0
+        cover[merge_windows(ink, geometry.span) > MOST_INK * geometry.span**2] = 0
     return cover
 
 
@@ -67,15 +68,12 @@ class Analysis:
         if not len(cells):
             return
         side = max(1, block_px // self.model.card.geometry.cell_px[0])
-        places = (cells - cells.min(axis=0)) // side
-        keys = places[:, 0] * (places[:, 1].max() + 1) + places[:, 1]
-        order = np.argsort(keys, kind="stable")
-        blocks = np.split(cells[order], np.flatnonzero(np.diff(keys[order])) + 1)
+        blocks = square_blocks(cells, side)
         if centre is not None:
             step = self.map.grid.step
             blocks.sort(key=lambda block: np.hypot(*((block.mean(axis=0) + 0.5) * step - centre)))
         done = 0
-        for block in threaded(self._classify, blocks, workers):
+        for block in threaded(self._complete, blocks, workers):
             done += len(block)
             (top, left), (bottom, right) = block.min(axis=0), block.max(axis=0) + 1
             yield (slice(top, bottom), slice(left, right)), done, len(cells)
@@ -101,11 +99,15 @@ class Analysis:
             np.zeros((*grid.shape, SIGNATURE), np.float16),
         )
 
-    def _classify(self, block: np.ndarray) -> np.ndarray:
+    def _complete(self, block: np.ndarray) -> np.ndarray:
+        cells = block[self.map.state[tuple(block.T)] == State.PENDING]
+        if len(cells):
+            for part in tight_parts(cells, self.model.card.geometry):
+                self._classify(part)
+        return block
+
+    def _classify(self, cells: np.ndarray) -> None:
         model, patch_map, geometry = self.model, self.map, self.model.card.geometry
-        cells = block[patch_map.state[tuple(block.T)] == State.PENDING]
-        if not len(cells):
-            return block
         corners = geometry.corners(patch_map.grid, cells)
         first = corners.min(axis=0)
         corners -= first
@@ -121,18 +123,11 @@ class Analysis:
         edge, (height, width, _) = model.margins[0], images[0].shape
         finest = images[0][edge : height - edge, edge : width - edge]
         blurred = out_of_focus(finest, geometry.cell_px[0], geometry.resolutions[0])
-        at = tuple(corners.T)
-        state[_window_sums(blurred, geometry.span)[at] > geometry.span**2 / 2] = State.BLURRED
-        state[_window_sums(damaged, geometry.span)[at] > 0] = State.DAMAGED
+        at, span = tuple(corners.T), geometry.span
+        state[merge_windows(blurred.astype(np.uint8), span)[at] > span**2 / 2] = State.BLURRED
+        state[merge_windows(damaged, span, np.logical_or)[at]] = State.DAMAGED
         where = tuple(cells.T)
         patch_map.probabilities[where] = prediction.probabilities
         patch_map.novelty[where] = prediction.novelty
         patch_map.signature[where] = prediction.signature
         patch_map.state[where] = state  # last, for those who read the map meanwhile
-        return block
-
-
-def _window_sums(values: np.ndarray, span: int) -> np.ndarray:
-    rows, columns = (size - span + 1 for size in values.shape)
-    parts = (values[i : i + rows, j : j + columns] for i in range(span) for j in range(span))
-    return reduce(np.add, parts, np.zeros((rows, columns), np.float32))

@@ -1,12 +1,11 @@
 """The one path from pixels to patch vectors, for training and for classifying."""
 
 from dataclasses import dataclass
-from functools import reduce
 
 import numpy as np
 
 from napari_ovarian.features.parts import Encoder, Encoding
-from napari_ovarian.features.pooling import Pooling
+from napari_ovarian.features.pooling import Pooling, merge_windows
 
 
 @dataclass(frozen=True)
@@ -37,9 +36,7 @@ class Extractor:
         merged = []
         statistics = self._statistics(self.encoder.transform(image), cells)
         for encoding, sums in zip(self.encodings, statistics, strict=True):
-            rows, columns = (count - span + 1 for count in cells)
-            sums = reduce(encoding.merge, (sums[i : i + rows] for i in range(span)))
-            sums = reduce(encoding.merge, (sums[:, j : j + columns] for j in range(span)))
+            sums = merge_windows(sums, span, encoding.merge)
             merged.append(sums[corners[:, 0], corners[:, 1], None, None])
         return self._joined(merged)
 

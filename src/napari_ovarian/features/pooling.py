@@ -48,6 +48,17 @@ class Pooling(Part):
         return _sketched(np.concatenate(vectors, axis=1))
 
 
+def merge_windows(cells: np.ndarray, span: int, merge: np.ufunc = np.add) -> np.ndarray:
+    """Every span × span window of an array (rows, columns, ...), merged into its top left cell."""
+    for _ in range(2 if span > 1 else 0):
+        count = len(cells) - span + 1
+        merged = merge(cells[:count], cells[1 : count + 1])
+        for shift in range(2, span):
+            merge(merged, cells[shift : count + shift], out=merged)
+        cells = merged.swapaxes(0, 1)
+    return cells
+
+
 def _sketched(vectors: np.ndarray) -> np.ndarray:
     """A count sketch, which keeps dot products to about 1%, so that many patches fit in memory."""
     length = vectors.shape[1]
