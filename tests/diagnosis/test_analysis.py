@@ -71,12 +71,12 @@ def test_black_background_reads_as_glass(phantoms, tmp_path):
 
     image, maps = draw_phantom("CC", 5, size=576), []
     for shade in 0, 240:
-        image[:, :200] = shade
+        image[:, :180], image[:, 180:200] = shade, 240  # the rim of the black is cleared too
         Image.fromarray(image).save(tmp_path / f"{shade}.png")
         maps.append(filled(tmp_path / f"{shade}.png", phantoms.model, 1.0).map)
     both = maps[0].classified & maps[1].classified
     assert both[:, 2].any()
-    np.testing.assert_allclose(*(m.probabilities[both] for m in maps), atol=1e-3)
+    np.testing.assert_allclose(*(m.probabilities[both] for m in maps), atol=1e-5)
 
 
 @pytest.fixture(scope="module")

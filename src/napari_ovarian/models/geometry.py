@@ -3,12 +3,12 @@
 from collections.abc import Sequence
 from typing import Annotated, Literal
 
-import numba
 import numpy as np
 from pydantic import Field
 
 from napari_ovarian.errors import OvarianError
 from napari_ovarian.models.recipe import Record
+from napari_ovarian.slides.background import CONTEXT, black_as_glass
 from napari_ovarian.slides.grid import Grid
 from napari_ovarian.slides.slide import Slide
 
@@ -61,24 +61,12 @@ class Geometry(Record):
         top, left = map(int, first)
         rows, columns = (self.span, self.span) if cells is None else map(int, cells)
         images, damaged = [], np.zeros((rows, columns), bool)
-        for mpp, side, edge in zip(self.resolutions, self.cell_px, margins, strict=True):
-            height, width = rows * side, columns * side
+        for mpp, side, margin in zip(self.resolutions, self.cell_px, margins, strict=True):
+            height, width, edge = rows * side, columns * side, margin + CONTEXT
             box = top * side - edge, left * side - edge, height + 2 * edge, width + 2 * edge
             image, lost = slide.read_at(mpp, *box)
-            images.append(_black_as_glass(image))
+            images.append(black_as_glass(image))
             if lost is not None:
                 lost = lost[edge : edge + height, edge : edge + width]
                 damaged |= lost.reshape(rows, side, columns, side).any(axis=(1, 3))
         return images, damaged
-
-
-@numba.njit(nogil=True, cache=True)
-def _black_as_glass(image: np.ndarray) -> np.ndarray:
-    """Some archives paint their background black, which would read as the densest stain."""
-    out = image.copy()
-    values = out.reshape(-1)
-    for pixel in range(len(values) // 3):
-        at = 3 * pixel
-        if values[at] | values[at + 1] | values[at + 2] < 8:
-            values[at] = values[at + 1] = values[at + 2] = 240
-    return out

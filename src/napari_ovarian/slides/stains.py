@@ -8,6 +8,7 @@ import numba
 import numpy as np
 
 CLEAR, STAINED, BLOOD_RED, INKED, BLACK = range(5)
+BLACK_BELOW = 12  # in every channel
 GLASS = 243.0  # what the slide's own glass is scaled to
 
 
@@ -45,7 +46,7 @@ def _judge(rgb: np.ndarray, gain: np.ndarray) -> np.ndarray:
             red, green = rgb[i, j, 0] * gain[0], rgb[i, j, 1] * gain[1]
             blue = rgb[i, j, 2] * gain[2]
             stain = (red + blue) / 2 - green
-            if max(red, green, blue) < 12:
+            if max(red, green, blue) < BLACK_BELOW:
                 out[i, j] = BLACK
             elif min(rgb[i, j, 0], rgb[i, j, 1], rgb[i, j, 2]) >= 253:
                 out[i, j] = CLEAR

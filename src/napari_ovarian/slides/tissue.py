@@ -10,6 +10,7 @@ import numpy as np
 from napari_ovarian.slides import stains
 from napari_ovarian.slides.cache import DAMAGED, TRANSPARENT
 from napari_ovarian.slides.grid import Grid
+from napari_ovarian.slides.masks import count_near, dilate, erode
 from napari_ovarian.slides.slide import Slide
 
 FINEST_UM = 8.0  # coarser than a nucleus, so that only ink is as dark or as vivid as ink
@@ -68,52 +69,23 @@ def _kinds(looks: np.ndarray, mpp: float) -> np.ndarray:
     red = looks == stains.BLOOD_RED
     marked = red | (looks == stains.STAINED)
     reach = max(1, round(SPECK_UM / mpp))
-    marked &= _count(marked, reach) > 2 * reach  # a membrane crosses the window; dust does not
+    marked &= count_near(marked, reach) > 2 * reach  # a membrane crosses the window; dust does not
     tissue = _close(marked, max(1, round(FAT_CELL_UM / 2 / mpp)))
     kinds = np.where(tissue, np.uint8(Kind.USABLE), np.uint8(Kind.GLASS))
     # Lone pixels of ink's colours or of black are pigment or nuclei. Blended rims go with the rest.
-    if (ink := _erode(looks == stains.INKED, 1)).any():
-        ink |= _erode(red | (looks == stains.INKED), 1) & _dilate(ink, round(STROKE_UM / mpp))
-        kinds[_dilate(ink, 2)] = Kind.INK
+    if (ink := erode(looks == stains.INKED, 1)).any():
+        ink |= erode(red | (looks == stains.INKED), 1) & dilate(ink, round(STROKE_UM / mpp))
+        kinds[dilate(ink, 2)] = Kind.INK
     if (black := looks == stains.BLACK).any():
-        kinds[_dilate(_erode(black, 1), 3)] = Kind.BACKGROUND
+        kinds[dilate(erode(black, 1), 3)] = Kind.BACKGROUND
     return kinds
 
 
 def _close(mask: np.ndarray, radius: int) -> np.ndarray:
     """Fill narrow spaces. Glass lies beyond a slide, but more of the same beyond a small field."""
     margin = radius if min(mask.shape) > 4 * radius else 0
-    closed = _erode(_dilate(np.pad(mask, margin), radius), radius)
+    closed = erode(dilate(np.pad(mask, margin), radius), radius)
     return closed[margin:, margin:][: len(mask), : mask.shape[1]]
-
-
-def _dilate(mask: np.ndarray, radius: int) -> np.ndarray:
-    return _count(mask, radius) > 0
-
-
-def _erode(mask: np.ndarray, radius: int) -> np.ndarray:
-    return _count(~mask, radius) == 0
-
-
-@numba.njit(nogil=True, cache=True)
-def _count(mask: np.ndarray, radius: int) -> np.ndarray:
-    """How many pixels are set in the square around each."""
-    height, width = mask.shape
-    out = np.zeros((height, width), np.uint16)
-    padded = np.zeros(width + 2 * radius, np.uint16)
-    line = padded[radius : radius + width]
-    for i in range(height):
-        line[:] = 0
-        for near in range(max(0, i - radius), min(height, i + radius + 1)):
-            row = mask[near]
-            for x in range(width):
-                line[x] += row[x]
-        target = out[i]
-        for shift in range(2 * radius + 1):
-            shifted = padded[shift:]
-            for x in range(width):
-                target[x] += shifted[x]
-    return out
 
 
 @numba.njit(nogil=True, cache=True)
