@@ -11,7 +11,7 @@ from functools import partial
 import numpy as np
 
 from benchmarks.big_slide import ROOT, big_slide
-from benchmarks.changes import CHANGES
+from benchmarks.changes import CHANGES, jpeg
 from benchmarks.peers import PEERS, peer
 from benchmarks.speed import map_speed, peer_speed
 from benchmarks.studies import COLORECTAL, DEFAULT, OVARIAN, kept, table
@@ -23,7 +23,7 @@ from scripts.build_encoder import PLANS, build
 
 GROUPS = 3
 FISHER = FisherVector(components=16, dimensions=32)
-PEER_PENALTIES = (1e-5, 3e-5, 1e-4, 3e-4, 1e-3, 3e-3, 1e-2, 3e-2)
+PEER_PENALTIES = (3e-6, 1e-5, 3e-5, 1e-4, 3e-4, 1e-3, 3e-3, 1e-2, 3e-2)
 
 
 def recipes(study):
@@ -64,13 +64,13 @@ def _held_out(study, parts):
     return np.array([[study.opinions(each) for each in version] for version in probabilities])
 
 
-def ours(study, edit=lambda recipe: recipe, cut=lambda vectors: vectors, changes=()):
+def ours(study, edit=lambda recipe: recipe, changes=()):
     parts = []
     for recipe, testable in recipes(study):
         recipe = edit(recipe)
         vectors = study.vectors(recipe)
         versions = [vectors[testable], *(study.vectors(recipe, c, testable) for c in changes)]
-        parts.append((recipe, testable, cut(vectors), [cut(v)[:, 0] for v in versions]))
+        parts.append((recipe, testable, vectors, [v[:, 0] for v in versions]))
     return held_out(study, parts)
 
 
@@ -81,9 +81,11 @@ def theirs(study, name):
         return np.concatenate([network(images[i : i + 8]) for i in range(0, len(images), 8)])
 
     vectors = kept(compute, name, study.name, study.sample.source)
-    classifier = DEFAULT.classifier.model_copy(update={"penalties": PEER_PENALTIES})
+    classifier = DEFAULT.classifier.model_copy(
+        update={"penalties": PEER_PENALTIES, "steadiness": 0}
+    )
     recipe, every = (
-        DEFAULT.model_copy(update={"classifier": classifier}),
+        DEFAULT.model_copy(update={"classifier": classifier, "jitter": 0}),
         np.ones(len(vectors), bool),
     )
     return held_out(study, [(recipe, every, vectors[:, None], [vectors])])[0]
@@ -138,11 +140,15 @@ def main(ablate):
     ]
     table(("Test images changed in", *names[:3]), rows)
     if ablate:
-        rows = (
-            (name, *figures({s.name: ours(s, **how)[0] for s in studies}, default)[:3])
-            for name, how in ABLATIONS.items()
-        )
-        table(("Ablation", *names[:3]), rows)
+        rows = (ablated(name, edit, default) for name, edit in ABLATIONS.items())
+        table(("Ablation", *names[:3], "Ovarian under JPEG 60, less its own clean figure"), rows)
+
+
+def ablated(name, edit, default):
+    clean, compressed = ours(OVARIAN, edit, [jpeg])
+    logs = {OVARIAN.name: clean, COLORECTAL.name: ours(COLORECTAL, edit)[0]}
+    loss = figures(logs | {OVARIAN.name: compressed}, logs)[1]
+    return name, *figures(logs, default)[:3], loss
 
 
 def _encoders(**settings):
@@ -153,17 +159,25 @@ def _encoders(**settings):
     return edit
 
 
+def _changed(**settings):
+    return lambda recipe: recipe.model_copy(update=settings)
+
+
+def _steadiness(value):
+    return _changed(classifier=DEFAULT.classifier.model_copy(update={"steadiness": value}))
+
+
 ABLATIONS = {
-    "No restained copies": {"cut": lambda vectors: vectors[:, :1]},
-    "No compressed copy": {"cut": lambda vectors: vectors[:, :2]},
-    "Only the third layer": {"edit": _encoders(layers=(3,))},
-    "Fisher vectors for moments (optimistic: their mixtures saw every image)": {
-        "edit": lambda recipe: recipe.model_copy(update={"encoding": FISHER})
-    },
-    "One orientation": {"edit": _encoders(orientations=1)},
-    "The fine dictionary at low power": {
-        "edit": lambda recipe: recipe.model_copy(update={"coarse_encoder": None})
-    },
+    "No copies": lambda recipe: _changed(jitter=0)(_steadiness(0)(recipe)),
+    "No worn copies": _steadiness(0),
+    "No steadiness": _steadiness(1e-9),
+    "No half scale": _encoders(half_scale=False),
+    "One orientation": _encoders(orientations=1),
+    "Only the third layer": _encoders(layers=(3,)),
+    "The fine dictionary at low power": _changed(coarse_encoder=None),
+    "Fisher vectors for moments (optimistic: their mixtures saw every image)": _changed(
+        encoding=FISHER
+    ),
 }
 
 if __name__ == "__main__":

@@ -1,6 +1,7 @@
 """Frozen ImageNet networks: the peers of the benchmarks, and the teacher of the bundled encoder."""
 
 from pathlib import Path
+from types import SimpleNamespace
 
 import numpy as np
 import onnxruntime
@@ -9,11 +10,14 @@ from huggingface_hub import hf_hub_download
 from safetensors.torch import load_file
 from torch.nn import functional
 
+from benchmarks.big_slide import DATA
+from napari_ovarian import open_slide
 from napari_ovarian.parallel import cores
 
 CACHE = Path(__file__).parents[1] / "build" / "peers"
 PEERS = {
     "ResNet-18": "timm/resnet18.a1_in1k",
+    "ResNet-18 in int8": "timm/resnet18.a1_in1k",
     "ResNet-50": "timm/resnet50.a1_in1k",
     "DINOv2-small": "facebook/dinov2-small",
 }
@@ -96,7 +100,28 @@ def peer(name, size, threads=None):
             dynamic_axes={"images": {0: "n"}},
             dynamo=False,
         )
+        if name.endswith("int8"):
+            _quantise(path, size)
     options = onnxruntime.SessionOptions()
     options.intra_op_num_threads = threads or cores()
     session = onnxruntime.InferenceSession(path, options)
     return lambda images: session.run(None, {"images": np.ascontiguousarray(images)})[0]
+
+
+def _quantise(path, size):
+    """In place, with the ranges that the skin slide brings out, since nothing is tested on it."""
+    from onnxruntime.quantization import QuantType, quant_pre_process, quantize_static
+
+    with open_slide(DATA / "slides" / "CMU-1-Small-Region.svs") as slide:
+        places = [(mpp, round(y / mpp), round(500 / mpp)) for mpp in (0.5, 2) for y in (400, 900)]
+        tiles = [slide.read_at(*place, size, size)[0] for place in places]
+    batches = iter([{"images": np.stack(tiles)}])
+    quant_pre_process(path, path)
+    quantize_static(
+        path,
+        path,
+        SimpleNamespace(get_next=lambda: next(batches, None)),
+        op_types_to_quantize=["Conv", "Add", "Relu", "MaxPool"],
+        per_channel=True,
+        activation_type=QuantType.QUInt8,
+    )

@@ -8,6 +8,7 @@ from PIL import Image
 
 from benchmarks.big_slide import DATA, ROOT
 from napari_ovarian.diagnosis.aggregation import Patches, aggregate
+from napari_ovarian.features.copies import NO_COPIES
 from napari_ovarian.models.classifiers import log_softmax
 from napari_ovarian.models.recipe import load_recipe
 from napari_ovarian.parallel import silent
@@ -69,12 +70,12 @@ class Study:
     def vectors(self, recipe, change=None, only=None):
         """Of all patches or `only` some; after a `change` to the images, with no copies."""
         sample = self.sample if only is None else self.sample.take(only)
-        extractors, jitter = fit_extractors(sample, recipe), 0 if change else recipe.jitter
+        extractors, copies = fit_extractors(sample, recipe), NO_COPIES if change else recipe.copies
         parts = [(e.encoder.model_dump(), e.encoder.learnt, e.encodings) for e in extractors]
-        key = self.name, parts, jitter, change and change.__name__, sample.source
+        key = self.name, parts, copies, change and change.__name__, sample.source
 
         def compute():
-            return extract(self.changed(sample, change) if change else sample, extractors, jitter)
+            return extract(self.changed(sample, change) if change else sample, extractors, copies)
 
         return kept(compute, *key)
 

@@ -19,6 +19,7 @@ from napari_ovarian.features.convolution import DENSITY
 from napari_ovarian.features.encoders.network import BUNDLED, POOLED
 from napari_ovarian.features.jitter import jittered
 from scripts.lessons import lesson
+from scripts.quantising import USUAL_DENSITY, in_bytes
 
 
 class Plan(NamedTuple):
@@ -46,6 +47,13 @@ def layer(inputs, outputs, pooled):
     return nn.Sequential(filters, nn.MaxPool2d(2) if pooled else nn.Identity(), norm, nn.ReLU())
 
 
+def folded(filters, _pool, norm, _relu):
+    """A layer's filters (size, size, inputs, outputs) and thresholds."""
+    gain = norm.weight / (norm.running_var + norm.eps).sqrt()
+    scaled = filters.weight.permute(2, 3, 1, 0) * gain
+    return scaled.numpy(), (gain * norm.running_mean - norm.bias).numpy()
+
+
 def targets(maps):
     """The teachers' leading principal components, half whitened, as (n, axes, rows, columns)."""
     parts = []
@@ -63,7 +71,7 @@ def batch(images, wanted, jitter, rng):
     """Restained images as densities, turned together with their targets."""
     chosen = rng.integers(len(images), size=BATCH_PIXELS // images[0, ..., 0].size)
     x = np.stack([jittered(image, rng, jitter, turn=False) for image in images[chosen]])
-    pair = torch.tensor(DENSITY[x]).permute(0, 3, 1, 2), wanted[chosen]
+    pair = torch.tensor(DENSITY[x] - USUAL_DENSITY).permute(0, 3, 1, 2), wanted[chosen]
     turns, flips = rng.integers(4), [3] * rng.integers(2)
     x, y = (part.rot90(turns, (2, 3)).flip(flips) for part in pair)
     return x.contiguous(memory_format=torch.channels_last), y
@@ -104,12 +112,9 @@ def build(plan, path, without=()):
             zeros = (codes == 0).float().mean()
             print(f"{path.stem}: step {step + 1}, loss {loss:.3f}, {zeros:.0%} zeros", flush=True)
 
-    layers.requires_grad_(False)
-    for number, (filters, _, norm, _) in enumerate(layers, 1):
-        gain = norm.weight / (norm.running_var + norm.eps).sqrt()
-        scaled = filters.weight.permute(2, 3, 1, 0) * gain
-        arrays[f"filters{number}"] = np.ascontiguousarray(scaled.numpy())
-        arrays[f"thresholds{number}"] = (gain * norm.running_mean - norm.bias).numpy()
+    tiles = courses[0][0]
+    typical = np.stack([jittered(tile, rng) for tile in tiles[rng.integers(len(tiles), size=256)]])
+    arrays |= in_bytes([folded(*stage) for stage in layers.requires_grad_(False)], typical)
     path.parent.mkdir(parents=True, exist_ok=True)
     save_file(arrays, path)
 

@@ -6,67 +6,90 @@ import numpy as np
 import pytest
 from numpy.lib.stride_tricks import sliding_window_view
 
-from napari_ovarian.features.convolution import DENSITY, encode, packed
+from napari_ovarian.features.convolution import DENSITY, DENSITY_STEP, Layer, density_codes
+from napari_ovarian.features.simd import has
 
 
-def plain(image, filters, thresholds):
-    values = DENSITY[image] if image.dtype == np.uint8 else image
-    windows = sliding_window_view(values.astype(float), filters.shape[:2], (0, 1))
+def plain(below, filters, gains, thresholds):
+    windows = sliding_window_view(below.astype(int), filters.shape[:2], (0, 1))
     responses = np.einsum("hwcij,ijco->hwo", windows, filters)
     if len(filters) == 3:
         rows, columns = len(responses) // 2, responses.shape[1] // 2
         responses = (
             responses[: 2 * rows, : 2 * columns].reshape(rows, 2, columns, 2, -1).max((1, 3))
         )
-    return np.maximum(responses - thresholds, 0)
+    return np.floor(np.clip(responses.astype("f4") * gains - thresholds, 0, 127) + 0.5)
 
 
 def layer(shape, size, inputs, outputs):
     rng = np.random.default_rng(0)
-    image = rng.random((*shape, inputs), "f4")
-    if inputs == 3:
-        image = (image * 256).astype(np.uint8)
-    filters = rng.standard_normal((size, size, inputs, outputs), "f4") / (size * inputs**0.5)
-    return image, filters, rng.normal(0, 0.3, outputs).astype("f4")
+    below = rng.integers(128, size=(*shape, inputs), dtype=np.uint8)
+    filters = rng.integers(-128, 128, (size, size, inputs, outputs), np.int8)
+    gains = rng.uniform(0.005, 0.02, outputs).astype("f4") / (size * inputs**0.5)
+    return below, filters, gains, rng.normal(0, 20, outputs).astype("f4")
 
 
-LAYERS = [(3, 3, 32), (3, 3, 64), (3, 32, 64), (3, 96, 32), (1, 64, 96)]
+LAYERS = [(3, 4, 32), (3, 4, 64), (3, 32, 64), (3, 96, 32), (1, 64, 96)]
 
 
 @pytest.mark.parametrize("shape", [(4, 4), (5, 9), (22, 12), (18, 61)])
 @pytest.mark.parametrize("kind", LAYERS)
-def test_a_layer_equals_plain_numpy(shape, kind):
-    image, filters, thresholds = layer(shape, *kind)
-    codes = encode(image, packed(filters), thresholds)
-    np.testing.assert_allclose(codes, plain(image, filters, thresholds), atol=2e-5)
+def test_a_layer_equals_plain_numpy_in_every_bit(shape, kind):
+    below, *learnt = layer(shape, *kind)
+    codes = Layer(*learnt).encode(below)
+    np.testing.assert_array_equal(codes, plain(below, *learnt))
+    assert len(np.unique(codes)) > 10
 
 
-@pytest.mark.parametrize("kind", LAYERS)
-def test_a_code_does_not_depend_on_its_block_in_any_bit(kind):
-    image, filters, thresholds = layer((40, 50), *kind)
-    whole = encode(image, packed(filters), thresholds)
-    part = encode(image[6:30, 10:36].copy(), packed(filters), thresholds)
-    top, left = (3, 5) if kind[0] == 3 else (6, 10)
-    np.testing.assert_array_equal(part, whole[top:, left:][: len(part), : part.shape[1]])
+@pytest.mark.parametrize("weight", [-128, 127])
+def test_the_largest_products_do_not_saturate(weight):
+    filters = np.full((3, 3, 96, 32), weight, np.int8)
+    exact = np.full(32, 9 * 96 * 127 * weight, "f4")
+    largest = Layer(filters, np.ones(32, "f4"), exact - 50)
+    assert (largest.encode(np.full((4, 4, 96), 127, np.uint8)) == 50).all()
 
 
-def test_filters_of_another_shape_are_refused_before_the_unchecked_kernel():
-    image, filters, thresholds = layer((8, 8), 3, 32, 64)
-    for bad in image[..., :16], image[:3], np.tile(image, 2):
+def test_pixels_become_densities_that_fill_the_range_of_codes():
+    image = np.arange(768).reshape(16, 16, 3).astype(np.uint8)
+    codes = density_codes(image[::-1])[::-1]
+    np.testing.assert_allclose(codes[..., :3], DENSITY[image] / DENSITY_STEP, atol=0.5)
+    assert (codes.min(), codes.max(), codes[..., 3].any()) == (0, 127, False)
+
+
+def test_other_shapes_are_refused_before_the_unchecked_kernel():
+    below, filters, gains, thresholds = layer((8, 8), 3, 32, 64)
+    for bad in below[..., :16], below[:3], np.tile(below, 2):
         with pytest.raises(ValueError, match="do not fit"):
-            encode(bad.copy(), packed(filters), thresholds)
+            Layer(filters, gains, thresholds).encode(bad)
+    for bad in filters[:2, :2], filters[:, :1], filters[..., :40]:
+        with pytest.raises(ValueError, match="do not fit"):
+            Layer(bad, gains, thresholds)
 
 
-def test_the_kernels_are_right_on_a_processor_without_wide_vectors(tmp_path):
+@pytest.mark.parametrize(
+    ("instructions", "features"),
+    [
+        ("portable", ""),
+        ("SSSE3", "ssse3"),
+        ("AVX2", "avx2"),
+        ("AVX-VNNI", "avxvnni"),
+        ("AVX-512", "avx512f,avx512bw"),
+    ],
+)
+def test_plainer_processors_give_the_same_codes(tmp_path, instructions, features):
+    features = features.split(",") if features else []
+    if not all(map(has, features)):
+        pytest.skip(f"this processor cannot run {instructions}")
     check = (
         "from tests.features.test_convolution import *\n"
-        "from napari_ovarian.features.simd import LANES\n"
-        "assert LANES == 16\n"
-        "for kind in LAYERS: test_a_layer_equals_plain_numpy((18, 61), kind)"
+        "from napari_ovarian.features.byte_lanes import INSTRUCTIONS\n"
+        f"assert INSTRUCTIONS == {instructions!r}\n"
+        "for kind in LAYERS: test_a_layer_equals_plain_numpy_in_every_bit((18, 61), kind)\n"
+        "for weight in -128, 127: test_the_largest_products_do_not_saturate(weight)"
     )
-    generic = {
+    plainer = {
         "NUMBA_CPU_NAME": "generic",
-        "NUMBA_CPU_FEATURES": "",
+        "NUMBA_CPU_FEATURES": ",".join(f"+{feature}" for feature in features),
         "NUMBA_CACHE_DIR": str(tmp_path),
     }
-    assert subprocess.run([sys.executable, "-c", check], env=os.environ | generic).returncode == 0
+    assert subprocess.run([sys.executable, "-c", check], env=os.environ | plainer).returncode == 0

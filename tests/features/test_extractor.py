@@ -5,7 +5,7 @@ from napari_ovarian.features.encoders.network import SparseNetwork
 from napari_ovarian.features.encodings.max_pooling import MaxPooling
 from napari_ovarian.features.encodings.moments import Moments
 from napari_ovarian.features.extractor import Extractor
-from napari_ovarian.features.jitter import jittered, training_copy
+from napari_ovarian.features.jitter import jittered
 from napari_ovarian.features.pooling import LONGEST, Pooling
 from napari_ovarian.slides.phantoms import draw_phantom
 
@@ -69,6 +69,20 @@ def test_jitter_equals_plain_numpy_when_only_the_sharpness_changes(image):
     assert np.abs(jittered(patch, rng, turn=False).mean() - patch.mean()) > 1
 
 
-def test_every_second_training_copy_is_the_same_picture_with_less_detail(image):
-    plain, lossy = (training_copy(image[:86, :86], n, np.random.default_rng(0)) for n in (0, 1))
-    assert 0.5 < np.abs(plain.astype(int) - lossy).mean() < 12
+def test_at_half_scale_a_patch_in_a_block_still_equals_the_patch_alone(image):
+    encoder = SparseNetwork(dictionary="coarse", layers=(3, 5), half_scale=True).at_view(0)
+    parts, image = Extractor(encoder, (Moments(),) * 2, Pooling(span=3)), image[:156, :180]
+    corners = np.array([[0, 0], [2, 3], [1, 2]])
+    alone = [parts.transform(image[y : y + 108, x : x + 108]) for y, x in corners * 24]
+    np.testing.assert_allclose(parts.windows(image, 24, corners), alone, atol=2e-4)
+
+
+def test_codes_of_either_scale_lie_over_what_caused_them():
+    encoder = SparseNetwork(half_scale=True).at_view(0)
+    glass = np.full((128 + 36, 128 + 36, 3), 240, np.uint8)
+    spot = glass.copy()
+    spot[18:, 18:][32:48, 80:96] = 120, 60, 150
+    change = encoder.transform(spot)[0] != encoder.transform(glass)[0]
+    for scale in 0, 1:
+        rows, columns = np.nonzero(change[:, scale::2].any(axis=2))
+        np.testing.assert_allclose([8 * rows.mean() + 4, 8 * columns.mean() + 4], [40, 88], atol=3)

@@ -3,7 +3,7 @@ import pytest
 from sklearn.linear_model import Ridge
 from sklearn.svm import SVC
 
-from napari_ovarian.models.classifiers import LeastSquaresSvm, LinearSvm, RbfSvm
+from napari_ovarian.models.classifiers import LeastSquaresSvm, Lesson, LinearSvm, RbfSvm
 from napari_ovarian.models.familiarity import Familiarity, principal_axes
 
 rng = np.random.default_rng(0)
@@ -13,13 +13,13 @@ TARGETS, WEIGHTS = np.eye(4, dtype=bool)[LABELS], rng.dirichlet(np.full(90, 5))
 
 
 def test_least_squares_equals_scikit_learns_ridge():
-    (fit,) = LeastSquaresSvm().fits(X, TARGETS, WEIGHTS, [0.01])
+    (fit,) = LeastSquaresSvm().fits(Lesson(X, TARGETS, WEIGHTS), [0.01])
     expected = Ridge(0.01).fit(X, 2.0 * TARGETS - 1, WEIGHTS).predict(X)
     np.testing.assert_allclose(fit.scores(X), expected, atol=1e-4)
 
 
 def test_the_rbf_arrays_score_as_scikit_learn_does():
-    (fit,) = RbfSvm().fits(X, TARGETS, WEIGHTS, [0.01])
+    (fit,) = RbfSvm().fits(Lesson(X, TARGETS, WEIGHTS), [0.01])
     expected = SVC(C=50, gamma=0.5).fit(X, TARGETS[:, 1], WEIGHTS).decision_function(X)
     np.testing.assert_allclose(fit.scores(X)[:, 1], expected, atol=5e-3)
 
@@ -27,7 +27,7 @@ def test_the_rbf_arrays_score_as_scikit_learn_does():
 @pytest.mark.parametrize("kind", [LeastSquaresSvm, LinearSvm, RbfSvm])
 def test_a_projection_folds_in_and_an_absent_class_never_wins(kind):
     matrix, offset = rng.normal(size=(6, 6)).astype("f4") / 2, np.ones(6, "f4")
-    (fit,) = kind().fits(X @ matrix + offset, TARGETS, WEIGHTS, [1e-4])
+    (fit,) = kind().fits(Lesson(X @ matrix + offset, TARGETS, WEIGHTS), [1e-4])
     before = fit.scores(X @ matrix + offset)
     fit.absorb(matrix, offset)
     np.testing.assert_allclose(fit.scores(X), before, atol=5e-3)
@@ -51,3 +51,23 @@ def test_novelty_sees_a_step_in_a_direction_that_training_never_took():
     usual = familiarity.transform(x[600:])[0]
     strange = familiarity.transform(x[600:] + rng.normal(0, 0.6, (200, 200)).astype("f4"))[0]
     assert strange.min() > usual.max()
+
+
+def test_steadiness_moves_the_decision_from_a_fragile_clue_to_a_sturdy_one():
+    rng = np.random.default_rng(0)
+    signs = np.repeat([-1, 1], 200)[:, None]
+    x = (signs + rng.normal(0, [0.2, 0.5], (400, 2))).astype("f4")
+    worn = x * np.float32([0, 1])
+    lesson = Lesson(x, signs == [-1, 1], np.full(400, 1 / 400), worn - x)
+    plain, steady = (next(LeastSquaresSvm(steadiness=s).fits(lesson, [1e-4])) for s in (0, 6))
+    assert np.abs(plain.scores(worn) - plain.scores(x)).mean() > 0.5
+    assert np.abs(steady.scores(worn) - steady.scores(x)).mean() < 0.05
+    assert (steady.scores(worn).argmax(1) == (signs[:, 0] > 0)).mean() > 0.95
+
+
+def test_drifts_far_larger_than_the_vectors_still_give_a_fit():
+    rng = np.random.default_rng(0)
+    x, drifts = rng.normal(0, 0.05, (40, 400)).astype("f4"), rng.normal(0, 9, (5, 400)).astype("f4")
+    lesson = Lesson(x, np.eye(2, dtype=bool).repeat(20, 0), np.full(40, 1 / 40), drifts)
+    (fit,) = LeastSquaresSvm(steadiness=8).fits(lesson, [1e-6])
+    assert (fit.scores(x).argmax(1) == lesson.targets.argmax(1)).mean() > 0.9

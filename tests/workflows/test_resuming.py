@@ -48,5 +48,5 @@ def test_an_interrupted_training_resumes_to_the_same_model(little, kept_files, m
     monkeypatch.setattr(extraction, "patch_vector", lambda *a: described.append(1) or original(*a))
     monkeypatch.setattr(sampling, "find_tissue", None)
     assert train(cohort, recipe=recipe).checksum == expected.checksum
-    assert 0 < len(described) < expected.card.training.patches / 2
+    assert 0 < len(described) / recipe.copies.versions < expected.card.training.patches / 2
     assert not kept_files()

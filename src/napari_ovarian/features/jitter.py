@@ -1,6 +1,5 @@
-"""A patch as another laboratory might have stained, focused, placed and stored it."""
+"""A patch as another laboratory might have stained, focused and placed it."""
 
-import imagecodecs
 import numba
 import numpy as np
 
@@ -11,7 +10,7 @@ _DYES = np.array([[0.65, 0.70, 0.29], [0.07, 0.99, 0.11], [-0.33, -0.08, 0.94]])
 _UNMIX = np.linalg.inv(_DYES)
 _STEPS = 512  # of the table that turns a density back into a brightness
 _BRIGHTNESS = np.rint(
-    np.interp(np.arange(4 * _STEPS) / _STEPS, DENSITY[::-1] - DENSITY[-1], np.arange(256)[::-1])
+    np.interp(np.arange(4 * _STEPS) / _STEPS, DENSITY[::-1], np.arange(256)[::-1])
 ).astype(np.uint8)
 
 
@@ -28,15 +27,6 @@ def jittered(
     return _restained(patch, mix.astype(np.float32), tint.astype(np.float32), np.float32(blur))
 
 
-def training_copy(patch: np.ndarray, number: int, rng: np.random.Generator) -> np.ndarray:
-    """Every second copy also loses its faint detail and fine colour, as in a compressed scan."""
-    copy = jittered(patch, rng)
-    if number % 2 == 0:
-        return copy
-    quality = int(rng.integers(30, 85))
-    return imagecodecs.webp_decode(imagecodecs.webp_encode(copy, quality, lossless=False, method=0))
-
-
 @numba.njit(nogil=True, cache=True)
 def _restained(
     patch: np.ndarray, mix: np.ndarray, tint: np.ndarray, blur: np.float32
@@ -45,9 +35,9 @@ def _restained(
     density = np.empty(patch.shape, np.float32)
     for i in range(height):
         for j in range(width):
-            red = DENSITY[patch[i, j, 0]] - DENSITY[-1]
-            green = DENSITY[patch[i, j, 1]] - DENSITY[-1]
-            blue = DENSITY[patch[i, j, 2]] - DENSITY[-1]
+            red = DENSITY[patch[i, j, 0]]
+            green = DENSITY[patch[i, j, 1]]
+            blue = DENSITY[patch[i, j, 2]]
             for c in range(3):
                 density[i, j, c] = red * mix[0, c] + green * mix[1, c] + blue * mix[2, c] + tint[c]
     out = np.empty_like(patch)

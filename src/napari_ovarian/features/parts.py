@@ -45,9 +45,9 @@ class Encoder(Part):
 
     @abstractmethod
     def transform(self, image: np.ndarray) -> list[np.ndarray]:
-        """A uint8 RGB image becomes one float32 map (rows, columns, length) for each layer.
+        """A uint8 RGB image becomes one map (rows, columns, length) for each layer.
 
-        The descriptors of a map are spread evenly over the image less its margin.
+        Its descriptors, float32 or uint8, are spread evenly over the image less its margin.
         """
 
     def has_seen(self, images: np.ndarray) -> np.ndarray:

@@ -15,12 +15,18 @@ from numba.core import cgutils
 from numba.core.registry import cpu_target
 from numba.extending import models, overload, register_model
 
-# Six runs of sums, and their operands, must fit in the registers.
-LANES = 32 if "+avx512f" in cpu_target.target_context.codegen().magic_tuple()[2] else 16
+_, PROCESSOR, _FEATURES = cpu_target.target_context.codegen().magic_tuple()
+
+
+def has(feature: str) -> bool:
+    return f"+{feature}" in _FEATURES.split(",")
+
+
+LANES = 32 if has("avx512f") else 16  # six runs of sums, and their operands, fit in the registers
 _VECTOR = ir.VectorType(ir.FloatType(), LANES)
 
 
-def _intrinsic(definition: Any) -> Any:
+def intrinsic(definition: Any) -> Any:
     """Hides from type checkers that callers do not pass the first argument."""
     return extending.intrinsic(definition)
 
@@ -40,48 +46,53 @@ _lanes = _Lanes("Lanes")
 register_model(_Lanes)(lambda manager, kind: models.PrimitiveModel(manager, kind, _VECTOR))
 
 
-def _address(context: Any, builder: Any, kind: Any, array: Any, index: Any) -> Any:
-    return builder.gep(context.make_array(kind)(context, builder, array).data, [index])
+def address(context: Any, builder: Any, kind: Any, to: Any, array: Any, index: Any) -> Any:
+    """A pointer to a value of type `to`, at a flat index of a contiguous array."""
+    first = builder.gep(context.make_array(kind)(context, builder, array).data, [index])
+    return builder.bitcast(first, to.as_pointer())
 
 
-@_intrinsic
+def in_every_lane(builder: Any, value: Any, lanes: int) -> Any:
+    first = builder.insert_element(ir.VectorType(value.type, lanes)(None), value, ir.IntType(32)(0))
+    return builder.shuffle_vector(first, first, ir.VectorType(ir.IntType(32), lanes)(None))
+
+
+@intrinsic
 def load(typing: Any, array: Any, index: Any) -> Any:
     """The lanes that start at a flat index of a contiguous float32 array."""
 
     def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
-        address = _address(context, builder, array, *arguments)
-        return builder.load(builder.bitcast(address, _VECTOR.as_pointer()), align=4)
+        return builder.load(address(context, builder, array, _VECTOR, *arguments), align=4)
 
     return _lanes(array, types.intp), emit
 
 
-@_intrinsic
+@intrinsic
 def store(typing: Any, array: Any, index: Any, lanes: Any) -> Any:
     def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
-        address = _address(context, builder, array, *arguments[:2])
-        builder.store(arguments[2], builder.bitcast(address, _VECTOR.as_pointer()), align=4)
+        target = address(context, builder, array, _VECTOR, *arguments[:2])
+        builder.store(arguments[2], target, align=4)
 
     return types.void(array, types.intp, _lanes), emit
 
 
-@_intrinsic
+@intrinsic
 def spread(typing: Any, array: Any, index: Any) -> Any:
     """The value at a flat index, in every lane."""
 
     def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
-        value = builder.load(_address(context, builder, array, *arguments))
-        first = builder.insert_element(_VECTOR(None), value, ir.IntType(32)(0))
-        return builder.shuffle_vector(first, first, ir.VectorType(ir.IntType(32), LANES)(None))
+        value = builder.load(address(context, builder, array, ir.FloatType(), *arguments))
+        return in_every_lane(builder, value, LANES)
 
     return _lanes(array, types.intp), emit
 
 
-@_intrinsic
+@intrinsic
 def zeros(typing: Any) -> Any:
     return _lanes(), lambda *_: _VECTOR(None)
 
 
-@_intrinsic
+@intrinsic
 def multiply_add(typing: Any, a: Any, b: Any, c: Any) -> Any:
     def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
         kind = ir.FunctionType(_VECTOR, [_VECTOR] * 3)
@@ -91,7 +102,7 @@ def multiply_add(typing: Any, a: Any, b: Any, c: Any) -> Any:
     return _lanes(_lanes, _lanes, _lanes), emit
 
 
-@_intrinsic
+@intrinsic
 def larger(typing: Any, a: Any, b: Any) -> Any:
     def emit(context: Any, builder: Any, signature: Any, pair: Any) -> Any:
         return builder.select(builder.fcmp_ordered(">", *pair), *pair)
@@ -100,7 +111,7 @@ def larger(typing: Any, a: Any, b: Any) -> Any:
 
 
 def _define(operation: Any, instruction: str) -> None:
-    @_intrinsic
+    @intrinsic
     def apply(typing: Any, a: Any, b: Any) -> Any:
         def emit(context: Any, builder: Any, signature: Any, pair: Any) -> Any:
             return getattr(builder, instruction)(*pair)

@@ -3,12 +3,19 @@
 import warnings
 from abc import abstractmethod
 from collections.abc import Iterator, Sequence
-from typing import Annotated, Literal, Self
+from typing import Annotated, Literal, NamedTuple, Self
 
 import numpy as np
 from pydantic import Field
 
 from napari_ovarian.features.parts import Part
+
+
+class Lesson(NamedTuple):
+    x: np.ndarray
+    targets: np.ndarray  # boolean, (n, classes)
+    weights: np.ndarray
+    drifts: np.ndarray | None = None  # changes to vectors that should not change their scores
 
 
 class Classifier(Part):
@@ -24,11 +31,9 @@ class Classifier(Part):
     )
     standardise: bool = False  # give every entry of the vectors the same spread
 
-    def fits(
-        self, x: np.ndarray, targets: np.ndarray, weights: np.ndarray, penalties: Sequence[float]
-    ) -> Iterator[Self]:
-        """A fitted copy for each penalty. `targets` is boolean, (n, classes)."""
-        for arrays in self._solve(x, targets, weights, penalties):
+    def fits(self, lesson: Lesson, penalties: Sequence[float]) -> Iterator[Self]:
+        """A fitted copy for each penalty."""
+        for arrays in self._solve(lesson, penalties):
             copy = self.unfitted()
             copy.learnt.update({k: np.asarray(v, np.float32) for k, v in arrays.items()})
             yield copy
@@ -43,20 +48,18 @@ class Classifier(Part):
 
     @abstractmethod
     def _solve(
-        self, x: np.ndarray, targets: np.ndarray, weights: np.ndarray, penalties: Sequence[float]
+        self, lesson: Lesson, penalties: Sequence[float]
     ) -> Iterator[dict[str, np.ndarray]]: ...
 
 
 class LinearSvm(Classifier):
     kind: Literal["linear-svm"] = "linear-svm"
 
-    def _solve(
-        self, x: np.ndarray, targets: np.ndarray, weights: np.ndarray, penalties: Sequence[float]
-    ) -> Iterator[dict[str, np.ndarray]]:
+    def _solve(self, lesson: Lesson, penalties: Sequence[float]) -> Iterator[dict[str, np.ndarray]]:
         from sklearn.exceptions import ConvergenceWarning
         from sklearn.svm import LinearSVC
 
-        x = x.astype(np.float64)
+        x, targets, weights = lesson.x.astype(np.float64), lesson.targets, lesson.weights
         for penalty in penalties:
             matrix, offset = np.zeros((x.shape[1], targets.shape[1])), -np.ones(targets.shape[1])
             for k in _contested(targets):
@@ -71,20 +74,25 @@ class LeastSquaresSvm(Classifier):
     """The linear SVM whose margins are equalities, which one system of equations solves."""
 
     kind: Literal["least-squares-svm"] = "least-squares-svm"
+    # The cost of a squared change of score when a patch is worn, against that of a squared error.
+    steadiness: float = Field(0, ge=0, le=1000)
 
-    def _solve(
-        self, x: np.ndarray, targets: np.ndarray, weights: np.ndarray, penalties: Sequence[float]
-    ) -> Iterator[dict[str, np.ndarray]]:
+    def _solve(self, lesson: Lesson, penalties: Sequence[float]) -> Iterator[dict[str, np.ndarray]]:
         from scipy.linalg import cho_factor, cho_solve
 
+        x, targets, weights, drifts = lesson
         signs, roots = 2.0 * targets - 1, np.sqrt(weights, dtype=np.float32)[:, None]
         centre, mean = weights.astype(np.float32) @ x, weights @ signs
         scaled = x - centre
         scaled *= roots
         gram, identity = scaled.T @ scaled, np.eye(x.shape[1], dtype=np.float32)
+        if drifts is not None and drifts.size:
+            gram += np.float32(self.steadiness / len(drifts)) * (drifts.T @ drifts)
         products = scaled.T @ ((signs - mean) * roots).astype(np.float32)
+        rounding = 3e-7 * float(gram.trace())  # which could leave the matrix indefinite
         for penalty in penalties:
-            matrix = cho_solve(cho_factor(gram + penalty * identity, overwrite_a=True), products)
+            factor = cho_factor(gram + max(penalty, rounding) * identity, overwrite_a=True)
+            matrix = cho_solve(factor, products)
             yield {"matrix": matrix, "offset": mean - centre @ matrix}
 
 
@@ -97,11 +105,10 @@ class RbfSvm(Classifier):
         kernel = self._kernel(super().scores(x), self.learnt["support"])
         return kernel @ self.learnt["dual"] + self.learnt["bias"]
 
-    def _solve(
-        self, x: np.ndarray, targets: np.ndarray, weights: np.ndarray, penalties: Sequence[float]
-    ) -> Iterator[dict[str, np.ndarray]]:
+    def _solve(self, lesson: Lesson, penalties: Sequence[float]) -> Iterator[dict[str, np.ndarray]]:
         from sklearn.svm import SVC
 
+        x, targets, weights, _ = lesson
         kept = np.random.default_rng(0).permutation(len(x))[: self.sample]
         x, targets, weights = x[kept], targets[kept], weights[kept] / weights[kept].sum()
         kernel = self._kernel(x, x).astype(np.float64)

@@ -8,6 +8,7 @@ from typing import Annotated, Literal, Self
 from pydantic import BaseModel, ConfigDict, Field, ValidationError, model_validator
 
 from napari_ovarian.errors import OvarianError
+from napari_ovarian.features.copies import Copies
 from napari_ovarian.features.encoders.colour import Colour
 from napari_ovarian.features.encoders.deconvolutional import DeconvolutionalNetwork
 from napari_ovarian.features.encoders.network import SparseNetwork
@@ -74,6 +75,11 @@ class Recipe(Record):
         if self.pooling.chi2 and isinstance(self.encoding, FisherVector):
             raise ValueError("the chi2 map needs an encoding with no negative entries")
         return self
+
+    @property
+    def copies(self) -> Copies:
+        steady = isinstance(self.classifier, LeastSquaresSvm) and self.classifier.steadiness > 0
+        return Copies(self.jitter, worn=steady)
 
     def encoder_at(self, mpp: float) -> AnyEncoder:
         return self.coarse_encoder if self.coarse_encoder and mpp >= COARSE_MPP else self.encoder

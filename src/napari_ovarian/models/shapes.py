@@ -48,7 +48,7 @@ def _feature_shapes(part: Part) -> Shapes:
             for n in range(1, max(part.layers) + 1):
                 below = 3 if n == 1 else f"maps{n - 1}"
                 shapes[f"filters{n}"] = f"side{n}", f"side{n}", below, f"maps{n}"
-                shapes[f"thresholds{n}"] = (f"maps{n}",)
+                shapes[f"gains{n}"] = shapes[f"thresholds{n}"] = (f"maps{n}",)
         case DeconvolutionalNetwork():
             planes, side = (3, *part.maps), part.filter_sizes[0]
             for n in range(1, max(part.layers) + 1):
@@ -74,6 +74,6 @@ def _check(arrays: dict[str, np.ndarray], shapes: Shapes) -> None:
             sizes.setdefault(size, found) if isinstance(size, str) else size
             for size, found in zip(shape, array.shape, strict=True)
         )
-        numbers = array.dtype in (np.float32, np.float64) and np.isfinite(array).all()
+        numbers = array.dtype in (np.int8, np.float32, np.float64) and np.isfinite(array).all()
         if array.shape != wanted or not array.size or not numbers:
             raise ValueError(f"its array {name} does not fit")

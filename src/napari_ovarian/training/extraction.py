@@ -5,8 +5,8 @@ from functools import partial
 
 import numpy as np
 
+from napari_ovarian.features.copies import NO_COPIES, Copies
 from napari_ovarian.features.extractor import Extractor
-from napari_ovarian.features.jitter import training_copy
 from napari_ovarian.features.parts import Encoder
 from napari_ovarian.models.geometry import Geometry
 from napari_ovarian.models.recipe import Recipe
@@ -61,7 +61,7 @@ def sample_descriptors(encoder: Encoder, patches: np.ndarray, seed: int) -> list
         return [m[rng.permutation(len(m))[:count]] for m in maps]
 
     layers = zip(*threaded(some, range(len(patches))), strict=True)
-    return [np.concatenate(layer) for layer in layers]
+    return [np.concatenate(layer, dtype=np.float32) for layer in layers]
 
 
 def patch_vector(extractors: Sequence[Extractor], images: Sequence[np.ndarray]) -> np.ndarray:
@@ -76,18 +76,15 @@ def vector_length(extractors: Sequence[Extractor], geometry: Geometry) -> int:
 def extract(
     sample: Sample,
     extractors: Sequence[Extractor],
-    jitter: int = 0,
+    copies: Copies = NO_COPIES,
     seed: int = 0,
     progress: Progress = silent,
     mapper: Mapper = threaded,
 ) -> np.ndarray:
-    """Vectors (n, 1 + jitter, length): of each patch as it is, then of its restained copies.
-
-    Those of a damaged patch are NaN.
-    """
+    """Vectors (n, versions, length), each patch's own first. Those of a damaged patch are NaN."""
     length = vector_length(extractors, sample.geometry)
-    vectors, done = np.empty((len(sample), 1 + jitter, length), np.float32), 0
-    work = partial(_vectors, sample.geometry, extractors, jitter, seed)
+    vectors, done = np.empty((len(sample), copies.versions, length), np.float32), 0
+    work = partial(_vectors, sample.geometry, extractors, copies, seed)
     for run in mapper(work, sample.by_source(_RUN)):
         vectors[done : done + len(run)] = run
         done += len(run)
@@ -98,7 +95,7 @@ def extract(
 def _vectors(
     geometry: Geometry,
     extractors: Sequence[Extractor],
-    jitter: int,
+    copies: Copies,
     seed: int,
     job: tuple[Source, np.ndarray],
 ) -> np.ndarray:
@@ -107,10 +104,10 @@ def _vectors(
     with source.open() as slide:
         for corner in corners:
             images, damaged = geometry.read(slide, margins, corner)
-            copies = [
-                [training_copy(image, copy, source.rng(seed, copy, *corner)) for image in images]
-                for copy in range(jitter)
+            views = [
+                copies.of(image, margin, source.rng(seed, *corner))
+                for image, margin in zip(images, margins, strict=True)
             ]
-            found = np.stack([patch_vector(extractors, views) for views in (images, *copies)])
+            found = np.stack([patch_vector(extractors, one) for one in zip(*views, strict=True)])
             vectors.append(found * np.nan if damaged.any() else found)
     return np.stack(vectors)

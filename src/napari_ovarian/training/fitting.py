@@ -40,13 +40,15 @@ def fit_model(
     check_classes(sample)
     extractors = fit_extractors(sample, recipe, progress, mapper)
     sample = thinned(sample, affordable(sample, recipe, extractors))
-    vectors = extract(sample, extractors, recipe.jitter, recipe.seed, progress, mapper)
+    vectors = extract(sample, extractors, recipe.copies, recipe.seed, progress, mapper)
     return model_from(sample, vectors, recipe, extractors, progress, keep_pictures)
 
 
 def affordable(sample: Sample, recipe: Recipe, extractors: tuple[Extractor, ...]) -> np.ndarray:
     """The indices of as many patches as fit in memory."""
-    each = 4 * (1 + recipe.jitter) * vector_length(extractors, sample.geometry)
+    copies = recipe.copies
+    versions = copies.taught + (copies.versions - copies.taught) / 3  # the rest are held only once
+    each = 4 * versions * vector_length(extractors, sample.geometry)
     return sample.fair_share(int(MOST_BYTES / each), recipe.seed)
 
 
@@ -83,7 +85,7 @@ def model_from(
     fit = fit_classifier(sample, vectors, recipe, progress)
 
     def familiarity_of(kept: np.ndarray) -> Familiarity:
-        """Restained copies take part, so that a change of stain alone is not strange."""
+        """The copies take part, so that a change of stain or of compression is not strange."""
         index = np.flatnonzero(kept)[:: kept.sum() // AXIS_PATCHES + 1]
         return Familiarity().fit(vectors[index].reshape(-1, vectors.shape[2]), fit.scale)
 

@@ -7,7 +7,7 @@ import numpy as np
 
 from napari_ovarian.diagnosis.aggregation import Patches
 from napari_ovarian.diagnosis.calibration import Case, fit_sharpness
-from napari_ovarian.models.classifiers import Classifier, log_softmax
+from napari_ovarian.models.classifiers import Classifier, Lesson, log_softmax
 from napari_ovarian.models.familiarity import principal_axes
 from napari_ovarian.models.recipe import Recipe
 from napari_ovarian.parallel import Progress, silent
@@ -18,6 +18,7 @@ FOLDS = 5
 DIMENSIONS = 1024  # longer vectors are classified by their leading principal components
 WHOLE = 3072  # but up to this length, only if there are so few patches that this loses nothing
 AXIS_PATCHES = 4000  # that the components are found from
+DRIFT_PATCHES = 4000  # whose worn copies show a classifier what to ignore
 
 
 @dataclass(frozen=True)
@@ -36,16 +37,26 @@ class Fit:
 def fit_classifier(
     sample: Sample, vectors: np.ndarray, recipe: Recipe, progress: Progress = silent
 ) -> Fit:
-    """From vectors (n, copies, length), of which only the first copy is ever tested."""
+    """From vectors (n, versions, length), of which only the first version is ever tested."""
     part, patients = recipe.classifier, sample.groups("patient")
     centre, scale, axes = _space(vectors, part.standardise)
-    x = _projected(vectors, centre, scale, axes)
+    x = _projected(vectors[:, : recipe.copies.taught], centre, scale, axes)
+    some = slice(None, None, len(sample) // DRIFT_PATCHES + 1)
+    drifts = _projected(recipe.copies.drifts(vectors[some]), np.zeros_like(centre), scale, axes)
     targets = np.eye(len(sample.classes), dtype=bool)[sample.labels]
 
     def fits(kept: np.ndarray, penalties: tuple[float, ...]) -> Iterator[Classifier]:
-        weights, copies = balanced_weights(sample.labels[kept], patients[kept]), x.shape[1]
-        rows = x[kept].reshape(-1, x.shape[2]), targets[kept].repeat(copies, axis=0)
-        return part.fits(*rows, weights.repeat(copies) / copies, penalties)
+        weights, (_, copies, length) = (
+            balanced_weights(sample.labels[kept], patients[kept]),
+            x.shape,
+        )
+        lesson = Lesson(
+            x[kept].reshape(-1, length),
+            targets[kept].repeat(copies, axis=0),
+            weights.repeat(copies) / copies,
+            drifts[kept[some]].reshape(-1, length),
+        )
+        return part.fits(lesson, penalties)
 
     folds, by_site = _folds(sample, recipe.seed)
     scores = np.empty((len(part.penalties), *targets.shape), np.float32)
@@ -99,7 +110,7 @@ def _projected(
         return x
     matrix = scale[:, None] * axes
     flat = vectors.reshape(-1, len(centre)) @ matrix - centre @ matrix
-    return flat.reshape(*vectors.shape[:2], -1)
+    return flat.reshape(*vectors.shape[:2], axes.shape[1])
 
 
 def _folds(sample: Sample, seed: int) -> tuple[list[np.ndarray], bool]:

@@ -1,9 +1,11 @@
 """The whole product at work on phantom slides, which the package draws."""
 
 import tempfile
+from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
 
+from napari_ovarian.errors import OvarianError
 from napari_ovarian.models.file import SUFFIX, read_model
 from napari_ovarian.models.model import Model
 from napari_ovarian.models.recipe import load_recipe
@@ -28,8 +30,9 @@ def demo_slide() -> Path:
 
 def demo_model(progress: Progress = silent) -> Model:
     path = home() / "demo" / f"demo{SUFFIX}"
-    if not path.exists():
-        _trained(progress).save(path)
+    with suppress(OvarianError):  # only a cache: train again if it is missing or cannot be read
+        return read_model(path)
+    _trained(progress).save(path)
     return read_model(path)
 
 

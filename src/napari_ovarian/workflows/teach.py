@@ -38,7 +38,7 @@ def teach(lessons: Sequence[tuple[Slide, Sequence[Region]]]) -> Model:
         raise OvarianError("Teaching needs two classes; label a region of another class.")
 
     recipe = load_model("tissue").card.recipe
-    classifier = recipe.classifier.model_copy(update={"penalties": (1e-3,)})
+    classifier = recipe.classifier.model_copy(update={"penalties": (1e-3,), "steadiness": 0})
     changes = {"megapixels": MEGAPIXELS, "jitter": 1, "classifier": classifier}
     recipe = recipe.model_copy(update=changes)
     geometry = choose_geometry(recipe, "tissue", [source.facts for source in sources])
@@ -60,7 +60,7 @@ def teach(lessons: Sequence[tuple[Slide, Sequence[Region]]]) -> Model:
     sample = sample.take(np.argsort(sample.source, kind="stable"))
 
     extractors = fit_extractors(sample, recipe)
-    model = model_from(sample, extract(sample, extractors, recipe.jitter), recipe, extractors)
+    model = model_from(sample, extract(sample, extractors, recipe.copies), recipe, extractors)
     card = model.card.model_copy(
         update={
             "note": NOTE,

@@ -5,15 +5,17 @@ from pathlib import Path
 from typing import ClassVar, Literal, Self
 
 import numpy as np
+from PIL import Image
 from pydantic import Field, model_validator
 from safetensors.numpy import load_file
 
-from napari_ovarian.features.convolution import encode, packed
+from napari_ovarian.features.convolution import Layer, density_codes
 from napari_ovarian.features.encoders.windows import pictures
 from napari_ovarian.features.parts import Encoder
 
 BUNDLED = Path(__file__).with_name("dictionaries")
 POOLED = 3  # the layers of 3 × 3 filters, each of which halves the map; any more are 1 × 1
+_MARGIN, _HALF_SCALE_MARGIN = 7, 18  # that leave one code for every 8 × 8 pixels
 
 
 class SparseNetwork(Encoder):
@@ -23,17 +25,20 @@ class SparseNetwork(Encoder):
     dictionary: Literal["fine", "coarse"] = "fine"
     layers: tuple[Literal[1, 2, 3, 4, 5], ...] = Field((3,), min_length=1)  # that give descriptors
     orientations: Literal[1, 2, 4, 8] = 1  # of the flips and quarter turns that are all encoded
+    half_scale: bool = False  # also encode the image at half its size, and pool those codes too
     learns: ClassVar[bool] = False
 
     @model_validator(mode="after")
     def _layers_exist(self) -> Self:
         if self.dictionary == "fine" and max(self.layers) > 4:
             raise ValueError("the fine dictionary has four layers")
+        if self.half_scale and min(self.layers) < POOLED:
+            raise ValueError("half_scale needs layers from the third on")
         return self
 
     @property
     def margin(self) -> int:
-        return 2**POOLED - 1
+        return _HALF_SCALE_MARGIN if self.half_scale else _MARGIN
 
     def starting_from(self, path: Path) -> Self:
         """A copy with another dictionary than the bundled one."""
@@ -53,31 +58,46 @@ class SparseNetwork(Encoder):
         return np.isin(images, self.learnt["images"])
 
     def transform(self, image: np.ndarray) -> list[np.ndarray]:
-        if self.orientations == 1:
-            return self._codes(image)
-        seen = []
-        for turns, flip in _ORIENTATIONS[: self.orientations]:
-            maps = self._codes(np.rot90(image[::flip], turns))
-            seen.append([np.rot90(codes, -turns)[::flip] for codes in maps])
+        densities = density_codes(_trimmed(image, self.margin - _MARGIN))
+        seen = [self._codes(densities, layers) for layers in self._layers]
+        if self.half_scale:
+            halved = density_codes(np.asarray(Image.fromarray(image).reduce(2)))
+            seen.append(self._codes(halved, self._layers[0], last_step=1))
+        if len(seen) == 1:
+            return seen[0]
         # Side by side in each row, so that all the codes of one place fall in its bin.
         stacks = (np.stack(maps, axis=2) for maps in zip(*seen, strict=True))
         return [stack.reshape(len(stack), -1, stack.shape[-1]) for stack in stacks]
 
     def filters(self) -> list[np.ndarray]:
-        return [pictures(-self.learnt["filters1"].transpose(3, 0, 1, 2), 3)]
+        first = self.learnt["filters1"].astype(np.float32)
+        return [pictures(-first.transpose(3, 0, 1, 2), 3)]
 
-    def _codes(self, image: np.ndarray) -> list[np.ndarray]:
-        maps, codes = [], np.ascontiguousarray(image)
-        for layer, filters in enumerate(self._packed, 1):
-            codes = encode(codes, filters, self.learnt[f"thresholds{layer}"])
-            if layer in self.layers:
-                edge = self.margin >> layer
-                maps.append(codes[edge : len(codes) - edge, edge : codes.shape[1] - edge])
+    def _codes(
+        self, codes: np.ndarray, layers: list[Layer], last_step: int = 2
+    ) -> list[np.ndarray]:
+        maps = []
+        for number, layer in enumerate(layers, 1):
+            codes = layer.encode(codes, last_step if number == POOLED else 2)
+            if number in self.layers:
+                maps.append(_trimmed(codes, _MARGIN >> number))
         return maps
 
     @cached_property
-    def _packed(self) -> list[np.ndarray]:
-        return [packed(self.learnt[f"filters{layer}"]) for layer in range(1, max(self.layers) + 1)]
+    def _layers(self) -> list[list[Layer]]:
+        """For each orientation. Turning the filters does the same as turning the image."""
+
+        def layer(number: int, turns: int, flip: int) -> Layer:
+            filters, *shrinkage = (self.learnt[f"{name}{number}"] for name in _ARRAYS)
+            return Layer(np.rot90(filters, -turns)[::flip], *shrinkage)
+
+        numbers = range(1, max(self.layers) + 1)
+        return [[layer(n, *way) for n in numbers] for way in _ORIENTATIONS[: self.orientations]]
 
 
+def _trimmed(image: np.ndarray, edge: int) -> np.ndarray:
+    return image[edge : len(image) - edge, edge : image.shape[1] - edge]
+
+
+_ARRAYS = "filters", "gains", "thresholds"
 _ORIENTATIONS = ((0, 1), (1, -1), (2, 1), (3, -1), (1, 1), (0, -1), (3, 1), (2, -1))

@@ -35,8 +35,9 @@ def _sums(descriptors: np.ndarray, rows: int, columns: int) -> np.ndarray:
             target, source = sums[i * rows // height, j * columns // width], line[j]
             squares = target[length:]
             for k in range(length):
-                target[k] += source[k]
-                squares[k] += source[k] * source[k]
+                value = np.float32(source[k])
+                target[k] += value
+                squares[k] += value * value
             target[-1] += 1
     return sums
 

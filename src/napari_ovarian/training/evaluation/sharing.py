@@ -6,6 +6,7 @@ from typing import Self
 
 import numpy as np
 
+from napari_ovarian.features.copies import Copies
 from napari_ovarian.features.encoders.deconvolutional import DeconvolutionalNetwork
 from napari_ovarian.features.extractor import Extractor
 from napari_ovarian.features.parts import Encoder, Encoding, Part
@@ -34,7 +35,7 @@ def kinship(recipe: Recipe, geometry: Geometry) -> Hashable:
         )
         for encoder in map(recipe.encoder_at, geometry.resolutions)
     )
-    return encoders, recipe.seed, recipe.jitter, learns(recipe, geometry)
+    return encoders, recipe.seed, recipe.copies, learns(recipe, geometry)
 
 
 def fit_together(
@@ -86,13 +87,13 @@ class Pass:
         self.columns = [np.flatnonzero(owners == member) for member in range(len(members))]
 
     def runs(
-        self, sample: Sample, index: np.ndarray, jitter: int, seed: int, mapper: Mapper
+        self, sample: Sample, index: np.ndarray, copies: Copies, seed: int, mapper: Mapper
     ) -> Iterator[tuple[np.ndarray, list[np.ndarray]]]:
-        """Some of the ascending indices at a time, with each member's (n, 1 + jitter, length)."""
-        each = 4 * (1 + jitter) * sum(map(len, self.columns))
+        """Some of the ascending indices at a time, with each member's (n, versions, length)."""
+        each = 4 * copies.versions * sum(map(len, self.columns))
         step = int(np.clip(RUN_BYTES // each, 1, 1024))
         for run in np.split(index, range(step, len(index), step)):
-            joined = extract(sample.take(run), self.forks, jitter, seed, mapper=mapper)
+            joined = extract(sample.take(run), self.forks, copies, seed, mapper=mapper)
             yield run, [joined.take(columns, axis=2) for columns in self.columns]
 
 

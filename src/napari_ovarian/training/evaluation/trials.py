@@ -7,6 +7,7 @@ from typing import NamedTuple, Self
 
 import numpy as np
 
+from napari_ovarian.features.copies import NO_COPIES
 from napari_ovarian.models.card import Card
 from napari_ovarian.models.model import Model
 from napari_ovarian.models.recipe import Recipe
@@ -44,7 +45,7 @@ Runs = Iterator[tuple[np.ndarray, list[np.ndarray]]]
 
 def try_model(sample: Sample, model: Model, progress: Progress, mapper: Mapper) -> Trial:
     shared = Pass([model.extractors], sample.geometry)
-    runs = shared.runs(sample, np.arange(len(sample)), 0, 0, mapper)
+    runs = shared.runs(sample, np.arange(len(sample)), NO_COPIES, 0, mapper)
     return _tested(sample, [model], _reported(runs, "Testing", len(sample), progress))[0]
 
 
@@ -53,23 +54,27 @@ def try_afresh(
 ) -> list[Trial]:
     """Fit every part of some kindred recipes on the fold's training rows."""
     train, test = (np.flatnonzero(rows[sample.source]) for rows in (fold.train, fold.test))
-    known, jitter, seed = sample.take(train), recipes[0].jitter, recipes[0].seed
+    known, copies, seed = sample.take(train), recipes[0].copies, recipes[0].seed
     members = fit_together(known, recipes, progress, mapper)
     whole = Pass(members, sample.geometry)
-    sizes = [4 * len(train) * (1 + jitter) * len(columns) for columns in whole.columns]
+    sizes = [4 * len(train) * copies.versions * len(columns) for columns in whole.columns]
     models: dict[int, Model] = {}
     for batch in _batches(sizes):
         kept = [train[affordable(known, recipes[i], members[i])] for i in batch]
         index = np.unique(np.concatenate(kept))
         shared = Pass([members[i] for i in batch], sample.geometry)
-        vectors = [np.empty((len(index), 1 + jitter, len(c)), np.float32) for c in shared.columns]
-        _fill(vectors, index, shared.runs(sample, index, jitter, seed, mapper), progress)
+        vectors = [
+            np.empty((len(index), copies.versions, len(c)), np.float32) for c in shared.columns
+        ]
+        _fill(vectors, index, shared.runs(sample, index, copies, seed, mapper), progress)
         for done, (i, own) in enumerate(zip(batch, kept, strict=True)):
             progress("Fitting the classifiers", done, len(batch))
             x = vectors.pop(0)
             x = x if len(own) == len(index) else x[np.searchsorted(index, own)]
             models[i] = model_from(thinned(sample, own), x, recipes[i], members[i])
-    runs = _reported(whole.runs(sample, test, 0, seed, mapper), "Testing", len(test), progress)
+    runs = _reported(
+        whole.runs(sample, test, NO_COPIES, seed, mapper), "Testing", len(test), progress
+    )
     return _tested(sample, [models[i] for i in range(len(recipes))], runs)
 
 
@@ -96,16 +101,16 @@ def described(
 ) -> Iterator[list[Described]]:
     """The vectors lie in temporary files, so that a large cohort need not fit in memory."""
     members, index = fit_together(sample, recipes, silent, mapper), np.arange(len(sample))
-    shared, jitter = Pass(members, sample.geometry), recipes[0].jitter
+    shared, copies = Pass(members, sample.geometry), recipes[0].copies
     with ExitStack() as stack:
         files = [stack.enter_context(tempfile.TemporaryFile()) for _ in recipes]
-        runs = shared.runs(sample, index, jitter, recipes[0].seed, mapper)
+        runs = shared.runs(sample, index, copies, recipes[0].seed, mapper)
         for _, parts in _reported(runs, "Describing patches", len(sample), progress):
             for file, part in zip(files, parts, strict=True):
                 file.write(part.tobytes())
                 file.flush()
         vectors = (
-            np.asarray(np.memmap(file, np.float32, "r")).reshape(len(sample), 1 + jitter, -1)
+            np.asarray(np.memmap(file, np.float32, "r")).reshape(len(sample), copies.versions, -1)
             for file in files
         )
         yield [Described(*each) for each in zip(recipes, members, vectors, strict=True)]

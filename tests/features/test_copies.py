@@ -1,0 +1,41 @@
+import numpy as np
+import pytest
+
+from napari_ovarian import open_slide
+from napari_ovarian.features.copies import COPY_PX, Copies
+from napari_ovarian.features.wear import WEAR
+from napari_ovarian.slides.phantoms import write_phantom
+
+
+@pytest.fixture(scope="module")
+def patch(tmp_path_factory):
+    path = tmp_path_factory.mktemp("copies") / "phantom.tif"
+    write_phantom(path, "HGSC", seed=1, size=1024)
+    with open_slide(path) as slide:
+        return slide.read_at(2.0, 40, 40, 174, 174)[0]
+
+
+@pytest.mark.parametrize("wear", WEAR)
+def test_wear_keeps_the_picture_and_its_colour_but_changes_the_detail(patch, wear):
+    for seed in range(5):
+        change = wear(patch, np.random.default_rng(seed)) - patch.astype(int)
+        assert 0.3 < np.abs(change).mean() < 15
+        assert np.abs(change.mean(axis=(0, 1))).max() < 2
+
+
+def test_the_worn_copies_are_of_the_last_restained_one(patch):
+    copies = Copies(2, worn=True)
+    own, first, last, *worn = images = copies.of(patch, 7, np.random.default_rng(0))
+    assert own is patch
+    assert len(images) == copies.versions
+    assert {image.shape for image in images[1:]} == {(COPY_PX + 14, COPY_PX + 14, 3)}
+    for image in worn:
+        near, far = (np.abs(image - other.astype(int)).mean() for other in (last, first))
+        assert near < far / 2
+
+
+def test_drifts_are_measured_from_the_copy_that_was_worn():
+    vectors = np.array([0, 10, 20, 21, 22, 23])[None, :, None]
+    assert (Copies(2, True).taught, Copies(2).taught) == (4, 3)
+    assert Copies(2, True).drifts(vectors).ravel().tolist() == [1, 2, 3]
+    assert Copies(2).drifts(vectors[:, :3]).size == 0
