@@ -11,6 +11,7 @@ from sklearn.mixture import GaussianMixture
 from threadpoolctl import threadpool_limits
 
 from benchmarks.big_slide import DATA
+from benchmarks.studies import table
 from napari_ovarian.features.encoders.deconvolutional import DeconvolutionalNetwork
 from napari_ovarian.features.encoders.sift import DenseSift
 from napari_ovarian.features.encodings.fisher import FisherVector
@@ -57,12 +58,6 @@ def seconds(work, repeats=3):
         work()
         times.append(time.process_time() - start)
     return min(times)
-
-
-def table(title, header, rows):
-    print(f"\n{title}\n\n| {' | '.join(header)} |\n{'|---' * len(header)}|")
-    for row in rows:
-        print(f"| {' | '.join(map(str, row))} |", flush=True)
 
 
 def race(filters, signal, penalty):
@@ -164,9 +159,11 @@ def main():
     paths = sorted((DATA / "colorectal").glob("*/*.jpg"))[::20]
     tiles = np.stack([np.asarray(Image.open(path)) for path in paths])
     with threadpool_limits(1):
+        print(
+            "\nInference of one tile's maps to within 1% of SPORCO's objective. "
+            "Our set-up is paid once for each size of patch."
+        )
         table(
-            "Inference of one tile's maps to within 1% of SPORCO's objective. "
-            "Our set-up is paid once for each size of patch.",
             [
                 "Layer",
                 "Maps",
@@ -179,13 +176,13 @@ def main():
             ],
             inference_rows(tiles),
         )
+        print("\nThe Fisher vector of one patch's 3,721 SIFT descriptors, against scikit-image.")
         table(
-            "The Fisher vector of one patch's 3,721 SIFT descriptors, against scikit-image.",
             ["Components", "Dimensions", "Ours, ms", "Ratio, float32", "Ratio, float64"],
             fisher_rows(tiles),
         )
+        print("\nEach recipe on one core, at its finest view, one patch at a time.")
         table(
-            "Each recipe on one core, at its finest view, one patch at a time.",
             ["Recipe", "Megapixels/s", "Fit encoder, s", "Fit encoding, s", "Vector length"],
             (recipe_row(name, tiles) for name in names),
         )

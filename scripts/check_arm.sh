@@ -18,11 +18,14 @@ if [ ! -d "$arm/site" ]; then
 fi
 
 # The emulator shows LLVM the host's /proc/cpuinfo, so the processor has to be named.
-for processor in neoverse-n1:+neon,+dotprod cortex-a72:+neon; do
+for case in "neoverse-n1:Arm dot product" "cortex-a72:portable"; do
+    processor=${case%:*}
     env -u OPENBLAS_CORETYPE PYTHONHOME="$arm/root/usr" PYTHONPATH="$arm/site:src" \
-        NUMBA_CPU_NAME="${processor%:*}" NUMBA_CPU_FEATURES="${processor#*:}" \
-        NUMBA_CACHE_DIR="$(mktemp -d)" \
-        qemu-aarch64-static -cpu "${processor%:*}" -L "$arm/root" "$arm/root/usr/bin/python3.11" \
-        -m pytest -q -c /dev/null -p no:cacheprovider --noconftest -k "not plainer" \
-        tests/features/test_convolution.py
+        NUMBA_CPU_NAME="$processor" NUMBA_CPU_FEATURES=+neon NUMBA_CACHE_DIR="$(mktemp -d)" \
+        qemu-aarch64-static -cpu "$processor" -L "$arm/root" "$arm/root/usr/bin/python3.11" -c "
+import pytest
+from napari_ovarian.features.byte_lanes import INSTRUCTIONS
+assert INSTRUCTIONS == '${case#*:}', INSTRUCTIONS
+options = '-q -c /dev/null -p no:cacheprovider --noconftest tests/features/test_convolution.py'
+raise SystemExit(pytest.main([*options.split(), '-k', 'not plainer']))"
 done

@@ -70,8 +70,8 @@ def test_black_background_reads_as_glass(phantoms, tmp_path):
     from PIL import Image
 
     image, maps = draw_phantom("CC", 5, size=576), []
-    for shade in 0, 240:
-        image[:, :180], image[:, 180:200] = shade, 240  # the rim of the black is cleared too
+    for shade in 0, 243:
+        image[:, :180], image[:, 180:200] = shade, 243  # the rim of the black is cleared too
         Image.fromarray(image).save(tmp_path / f"{shade}.png")
         maps.append(filled(tmp_path / f"{shade}.png", phantoms.model, 1.0).map)
     both = maps[0].classified & maps[1].classified

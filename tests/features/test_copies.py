@@ -2,8 +2,9 @@ import numpy as np
 import pytest
 
 from napari_ovarian import open_slide
-from napari_ovarian.features.copies import COPY_PX, Copies
+from napari_ovarian.features.copies import PART_PX, Copies
 from napari_ovarian.features.wear import WEAR
+from napari_ovarian.models.recipe import load_recipe
 from napari_ovarian.slides.phantoms import write_phantom
 
 
@@ -24,11 +25,11 @@ def test_wear_keeps_the_picture_and_its_colour_but_changes_the_detail(patch, wea
 
 
 def test_the_worn_copies_are_of_the_last_restained_one(patch):
-    copies = Copies(2, worn=True)
+    copies = Copies(2, worn=True, of_parts=True)
     own, first, last, *worn = images = copies.of(patch, 7, np.random.default_rng(0))
     assert own is patch
     assert len(images) == copies.versions
-    assert {image.shape for image in images[1:]} == {(COPY_PX + 14, COPY_PX + 14, 3)}
+    assert {image.shape for image in images[1:]} == {(PART_PX + 14, PART_PX + 14, 3)}
     for image in worn:
         near, far = (np.abs(image - other.astype(int)).mean() for other in (last, first))
         assert near < far / 2
@@ -39,3 +40,9 @@ def test_drifts_are_measured_from_the_copy_that_was_worn():
     assert (Copies(2, True).taught, Copies(2).taught) == (4, 3)
     assert Copies(2, True).drifts(vectors).ravel().tolist() == [1, 2, 3]
     assert Copies(2).drifts(vectors[:, :3]).size == 0
+
+
+@pytest.mark.parametrize("name", ["sift-bow", "psd", "sc-spm"])
+def test_counts_maxima_and_pyramids_get_copies_of_the_whole_patch(patch, name):
+    copies = load_recipe(name).model_copy(update={"jitter": 1}).copies
+    assert copies.of(patch, 0, np.random.default_rng(0))[1].shape == patch.shape

@@ -86,3 +86,10 @@ def test_codes_of_either_scale_lie_over_what_caused_them():
     for scale in 0, 1:
         rows, columns = np.nonzero(change[:, scale::2].any(axis=2))
         np.testing.assert_allclose([8 * rows.mean() + 4, 8 * columns.mean() + 4], [40, 88], atol=3)
+
+
+def test_neither_half_of_the_default_vector_drowns_the_other(image):
+    roots, spreads = np.split(
+        Moments().transform(SparseNetwork().at_view(0).transform(image)[0][0]), 2
+    )
+    assert 0.3 < np.linalg.norm(roots) / np.linalg.norm(spreads) < 3

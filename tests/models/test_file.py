@@ -78,7 +78,7 @@ CHANGES = {
 def test_arrays_that_do_not_fit_are_refused_despite_a_valid_checksum(tmp_path, change, data):
     model = read_model(TISSUE)
     encoder = model.extractors[0].encoder.learnt
-    places = [(encoder, f"{kind}{n}") for kind in ("filters", "thresholds") for n in (1, 2, 3, 4)]
+    places = [(encoder, name) for name in sorted(encoder) if name != "images"]
     for part in model.classifier, model.familiarity:
         places += [(part.learnt, name) for name in sorted(part.learnt)]
     learnt, name = places[data.draw(st.integers(0, len(places) - 1))]

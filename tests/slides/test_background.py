@@ -3,7 +3,8 @@ import numpy as np
 import pytest
 from scipy.ndimage import gaussian_filter
 
-from napari_ovarian.slides.background import CONTEXT, GLASS, black_as_glass
+from napari_ovarian.slides.background import CONTEXT, black_as_glass
+from napari_ovarian.slides.stains import GLASS
 
 INSIDE = (slice(CONTEXT, -CONTEXT),) * 2
 

@@ -12,7 +12,7 @@ from napari_ovarian.models.model import Model
 from napari_ovarian.slides.slide import Slide
 from napari_ovarian.storage import writing
 
-VERSION = 1  # rises when the engine's answers change, too
+VERSION = 2  # rises when the engine's answers change, too
 _ARRAYS = "probabilities", "novelty", "signature", "state"  # the state is the last to be set
 
 

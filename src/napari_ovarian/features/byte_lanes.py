@@ -9,12 +9,21 @@ from collections.abc import Callable
 from functools import partial
 from typing import Any
 
-from llvmlite import ir
+from llvmlite import binding, ir
 from numba import types
 from numba.core import cgutils
 from numba.extending import models, register_model
 
-from napari_ovarian.features.simd import LANES, PROCESSOR, address, has, in_every_lane, intrinsic
+from napari_ovarian.features.simd import (
+    FEATURES,
+    LANES,
+    PROCESSOR,
+    TRIPLE,
+    address,
+    has,
+    in_every_lane,
+    intrinsic,
+)
 
 LARGEST_CODE = 127
 
@@ -58,6 +67,24 @@ def _portable(builder: Any, sums: Any, codes: Any, weights: Any) -> Any:
     return builder.add(sums, products)
 
 
+_PROBE = """
+declare i32 @llvm.vector.reduce.add.v16i32(<16 x i32>)
+define i32 @probe(<16 x i8> %bytes) {
+  %wide = sext <16 x i8> %bytes to <16 x i32>
+  %squares = mul <16 x i32> %wide, %wide
+  %sum = call i32 @llvm.vector.reduce.add.v16i32(<16 x i32> %squares)
+  ret i32 %sum
+}"""
+
+
+def _has_arm_dot_product() -> bool:
+    """LLVM knows from the processor's name, but does not list it among the features."""
+    if not TRIPLE.startswith(("aarch64", "arm64")):
+        return False
+    machine = binding.Target.from_triple(TRIPLE).create_target_machine(PROCESSOR, FEATURES)
+    return "sdot" in machine.emit_assembly(binding.parse_assembly(_PROBE))
+
+
 _CHOICES: list[tuple[bool, str, int, Callable[..., Any]]] = [
     (has("avx512vnni"), "AVX-512 VNNI", 16, _vnni),
     (
@@ -69,8 +96,7 @@ _CHOICES: list[tuple[bool, str, int, Callable[..., Any]]] = [
     (has("avxvnni"), "AVX-VNNI", 8, _vnni),
     (has("avx2"), "AVX2", 8, partial(_in_pairs, "avx2.pmadd.ub.sw", "avx2.pmadd.wd")),
     (has("ssse3"), "SSSE3", 4, partial(_in_pairs, "ssse3.pmadd.ub.sw.128", "sse2.pmadd.wd")),
-    # On a Mac, LLVM names the processor and lists none of its features.
-    (has("dotprod") or PROCESSOR.startswith("apple-m"), "Arm dot product", 4, _arm),
+    (_has_arm_dot_product(), "Arm dot product", 4, _arm),
     (True, "portable", 4, _portable),
 ]
 INSTRUCTIONS, _WIDTH, _add_products = next(choice[1:] for choice in _CHOICES if choice[0])

@@ -7,12 +7,13 @@ import numpy as np
 from napari_ovarian.features.jitter import jittered
 from napari_ovarian.features.wear import WEAR
 
-COPY_PX = 112  # a part this wide teaches as much as a copy of the whole patch
+PART_PX = 112
 
 
 class Copies(NamedTuple):
     restained: int = 0
     worn: bool = False
+    of_parts: bool = False  # quicker, and as good where a vector does not depend on the area
 
     @property
     def versions(self) -> int:
@@ -20,7 +21,8 @@ class Copies(NamedTuple):
 
     def of(self, image: np.ndarray, margin: int, rng: np.random.Generator) -> list[np.ndarray]:
         """Equal generators treat each resolution of one patch alike."""
-        side, images = min(len(image), COPY_PX + 2 * margin), [image]
+        side = min(len(image), PART_PX + 2 * margin) if self.of_parts else len(image)
+        images = [image]
         for _ in range(self.restained):
             top, left = (rng.random(2) * (len(image) - side + 1)).astype(int)
             images.append(jittered(image[top : top + side, left : left + side], rng))

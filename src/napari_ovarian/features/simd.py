@@ -15,11 +15,11 @@ from numba.core import cgutils
 from numba.core.registry import cpu_target
 from numba.extending import models, overload, register_model
 
-_, PROCESSOR, _FEATURES = cpu_target.target_context.codegen().magic_tuple()
+TRIPLE, PROCESSOR, FEATURES = cpu_target.target_context.codegen().magic_tuple()
 
 
 def has(feature: str) -> bool:
-    return f"+{feature}" in _FEATURES.split(",")
+    return f"+{feature}" in FEATURES.split(",")
 
 
 LANES = 32 if has("avx512f") else 16  # six runs of sums, and their operands, fit in the registers

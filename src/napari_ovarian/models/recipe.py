@@ -79,7 +79,8 @@ class Recipe(Record):
     @property
     def copies(self) -> Copies:
         steady = isinstance(self.classifier, LeastSquaresSvm) and self.classifier.steadiness > 0
-        return Copies(self.jitter, worn=steady)
+        averages = isinstance(self.encoding, Moments) and self.pooling.levels == 1
+        return Copies(self.jitter, worn=steady, of_parts=averages and self.jitter > 0)
 
     def encoder_at(self, mpp: float) -> AnyEncoder:
         return self.coarse_encoder if self.coarse_encoder and mpp >= COARSE_MPP else self.encoder

@@ -23,7 +23,7 @@ def check_shapes(model: Model) -> None:
         if not extractor.encodings or (layers and len(extractor.encodings) != len(set(layers))):
             raise ValueError("an encoder's maps and their encodings differ in number")
         for part in extractor.encoder, *extractor.encodings:
-            _check(part.learnt, _feature_shapes(part))
+            _check(part.learnt, _feature_shapes(part), in_bytes=isinstance(part, SparseNetwork))
 
     classes = len(model.classes)
     shapes: Shapes = {"matrix": ("vector", classes), "offset": (classes,)}
@@ -66,7 +66,7 @@ def _feature_shapes(part: Part) -> Shapes:
     return shapes
 
 
-def _check(arrays: dict[str, np.ndarray], shapes: Shapes) -> None:
+def _check(arrays: dict[str, np.ndarray], shapes: Shapes, in_bytes: bool = False) -> None:
     sizes: dict[str, int] = {}
     for name, shape in shapes.items():
         array = arrays[name]
@@ -74,6 +74,9 @@ def _check(arrays: dict[str, np.ndarray], shapes: Shapes) -> None:
             sizes.setdefault(size, found) if isinstance(size, str) else size
             for size, found in zip(shape, array.shape, strict=True)
         )
-        numbers = array.dtype in (np.int8, np.float32, np.float64) and np.isfinite(array).all()
+        if in_bytes and name.startswith("filters"):
+            numbers = array.dtype == np.int8 and array.shape[-1] % 32 == 0
+        else:
+            numbers = array.dtype in (np.float32, np.float64) and bool(np.isfinite(array).all())
         if array.shape != wanted or not array.size or not numbers:
             raise ValueError(f"its array {name} does not fit")

@@ -3,9 +3,8 @@
 import numpy as np
 
 from napari_ovarian.slides.masks import dilate, erode
-from napari_ovarian.slides.stains import BLACK_BELOW
+from napari_ovarian.slides.stains import BLACK_BELOW, GLASS
 
-GLASS = 240
 _DARK_BELOW = 64
 _RINGING_PX = 8  # from an edge, in which compression lifts black
 _BLEND_PX = 3  # of the rim, in which black and glass are mixed

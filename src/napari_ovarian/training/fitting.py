@@ -87,7 +87,8 @@ def model_from(
     def familiarity_of(kept: np.ndarray) -> Familiarity:
         """The copies take part, so that a change of stain or of compression is not strange."""
         index = np.flatnonzero(kept)[:: kept.sum() // AXIS_PATCHES + 1]
-        return Familiarity().fit(vectors[index].reshape(-1, vectors.shape[2]), fit.scale)
+        taught = vectors[index, : recipe.copies.taught]
+        return Familiarity().fit(taught.reshape(-1, vectors.shape[2]), fit.scale)
 
     novelty = np.empty(len(sample), np.float32)
     for done, test in enumerate(fit.folds):

@@ -41,19 +41,17 @@ def fit_classifier(
     part, patients = recipe.classifier, sample.groups("patient")
     centre, scale, axes = _space(vectors, part.standardise)
     x = _projected(vectors[:, : recipe.copies.taught], centre, scale, axes)
-    some = slice(None, None, len(sample) // DRIFT_PATCHES + 1)
+    some = sample.fair_share(DRIFT_PATCHES, recipe.seed)
     drifts = _projected(recipe.copies.drifts(vectors[some]), np.zeros_like(centre), scale, axes)
     targets = np.eye(len(sample.classes), dtype=bool)[sample.labels]
 
     def fits(kept: np.ndarray, penalties: tuple[float, ...]) -> Iterator[Classifier]:
-        weights, (_, copies, length) = (
-            balanced_weights(sample.labels[kept], patients[kept]),
-            x.shape,
-        )
+        weights = balanced_weights(sample.labels[kept], patients[kept])
+        _, versions, length = x.shape
         lesson = Lesson(
             x[kept].reshape(-1, length),
-            targets[kept].repeat(copies, axis=0),
-            weights.repeat(copies) / copies,
+            targets[kept].repeat(versions, axis=0),
+            weights.repeat(versions) / versions,
             drifts[kept[some]].reshape(-1, length),
         )
         return part.fits(lesson, penalties)

@@ -59,10 +59,10 @@ class SparseNetwork(Encoder):
 
     def transform(self, image: np.ndarray) -> list[np.ndarray]:
         densities = density_codes(_trimmed(image, self.margin - _MARGIN))
-        seen = [self._codes(densities, layers) for layers in self._layers]
+        seen = [self._codes(densities, chain) for chain in self._chains]
         if self.half_scale:
             halved = density_codes(np.asarray(Image.fromarray(image).reduce(2)))
-            seen.append(self._codes(halved, self._layers[0], last_step=1))
+            seen.append(self._codes(halved, self._chains[0], last_step=1))
         if len(seen) == 1:
             return seen[0]
         # Side by side in each row, so that all the codes of one place fall in its bin.
@@ -73,19 +73,17 @@ class SparseNetwork(Encoder):
         first = self.learnt["filters1"].astype(np.float32)
         return [pictures(-first.transpose(3, 0, 1, 2), 3)]
 
-    def _codes(
-        self, codes: np.ndarray, layers: list[Layer], last_step: int = 2
-    ) -> list[np.ndarray]:
+    def _codes(self, codes: np.ndarray, chain: list[Layer], last_step: int = 2) -> list[np.ndarray]:
         maps = []
-        for number, layer in enumerate(layers, 1):
+        for number, layer in enumerate(chain, 1):
             codes = layer.encode(codes, last_step if number == POOLED else 2)
             if number in self.layers:
                 maps.append(_trimmed(codes, _MARGIN >> number))
         return maps
 
     @cached_property
-    def _layers(self) -> list[list[Layer]]:
-        """For each orientation. Turning the filters does the same as turning the image."""
+    def _chains(self) -> list[list[Layer]]:
+        """The layers, for each orientation. Turning the filters is as good as turning the image."""
 
         def layer(number: int, turns: int, flip: int) -> Layer:
             filters, *shrinkage = (self.learnt[f"{name}{number}"] for name in _ARRAYS)

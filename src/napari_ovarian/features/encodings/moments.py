@@ -7,6 +7,8 @@ import numpy as np
 
 from napari_ovarian.features.parts import Encoding
 
+BYTE_UNIT = 1 / 32  # so that codes in bytes are of the size of other descriptors beside them
+
 
 class Moments(Encoding):
     """The square root of each entry's mean, and its standard deviation."""
@@ -18,14 +20,15 @@ class Moments(Encoding):
         return self
 
     def statistics(self, descriptors: np.ndarray, bins: tuple[int, int]) -> np.ndarray:
-        return _sums(descriptors, *bins)
+        unit = BYTE_UNIT if descriptors.dtype == np.uint8 else 1
+        return _sums(descriptors, np.float32(unit), *bins)
 
     def normalise(self, statistics: np.ndarray) -> np.ndarray:
         return _moments(np.ascontiguousarray(statistics))
 
 
 @numba.njit(nogil=True, cache=True)
-def _sums(descriptors: np.ndarray, rows: int, columns: int) -> np.ndarray:
+def _sums(descriptors: np.ndarray, unit: np.float32, rows: int, columns: int) -> np.ndarray:
     """In each bin: the sums, the sums of squares, and the count."""
     height, width, length = descriptors.shape
     sums = np.zeros((rows, columns, 2 * length + 1), np.float32)
@@ -35,7 +38,7 @@ def _sums(descriptors: np.ndarray, rows: int, columns: int) -> np.ndarray:
             target, source = sums[i * rows // height, j * columns // width], line[j]
             squares = target[length:]
             for k in range(length):
-                value = np.float32(source[k])
+                value = np.float32(source[k]) * unit
                 target[k] += value
                 squares[k] += value * value
             target[-1] += 1
