@@ -11,7 +11,6 @@ from typing import Any
 
 from llvmlite import binding, ir
 from numba import types
-from numba.core import cgutils
 from numba.extending import models, register_model
 
 from napari_ovarian.features.simd import (
@@ -20,6 +19,7 @@ from napari_ovarian.features.simd import (
     PROCESSOR,
     TRIPLE,
     address,
+    call,
     has,
     in_every_lane,
     intrinsic,
@@ -32,11 +32,6 @@ def _integers(bits: int, count: int) -> Any:
     return ir.VectorType(ir.IntType(bits), count)
 
 
-def _call(builder: Any, name: str, result: Any, *arguments: Any) -> Any:
-    kind = ir.FunctionType(result, [argument.type for argument in arguments])
-    return builder.call(cgutils.get_or_insert_function(builder.module, kind, name), arguments)
-
-
 def _pick(builder: Any, first: Any, second: Any, lanes: range) -> Any:
     return builder.shuffle_vector(first, second, _integers(32, len(lanes))(list(lanes)))
 
@@ -44,17 +39,17 @@ def _pick(builder: Any, first: Any, second: Any, lanes: range) -> Any:
 def _vnni(builder: Any, sums: Any, codes: Any, weights: Any) -> Any:
     name = f"llvm.x86.avx512.vpdpbusd.{32 * sums.type.count}"
     words = (builder.bitcast(part, sums.type) for part in (codes, weights))
-    return _call(builder, name, sums.type, sums, *words)
+    return call(builder, name, sums.type, sums, *words)
 
 
 def _in_pairs(first: str, second: str, builder: Any, sums: Any, codes: Any, weights: Any) -> Any:
     shorts = _integers(16, 2 * sums.type.count)
-    pairs = _call(builder, f"llvm.x86.{first}", shorts, codes, weights)
-    return builder.add(sums, _call(builder, f"llvm.x86.{second}", sums.type, pairs, shorts(1)))
+    pairs = call(builder, f"llvm.x86.{first}", shorts, codes, weights)
+    return builder.add(sums, call(builder, f"llvm.x86.{second}", sums.type, pairs, shorts(1)))
 
 
 def _arm(builder: Any, sums: Any, codes: Any, weights: Any) -> Any:
-    return _call(builder, "llvm.aarch64.neon.sdot.v4i32.v16i8", sums.type, sums, codes, weights)
+    return call(builder, "llvm.aarch64.neon.sdot.v4i32.v16i8", sums.type, sums, codes, weights)
 
 
 def _portable(builder: Any, sums: Any, codes: Any, weights: Any) -> Any:

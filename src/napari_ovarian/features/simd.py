@@ -52,6 +52,12 @@ def address(context: Any, builder: Any, kind: Any, to: Any, array: Any, index: A
     return builder.bitcast(first, to.as_pointer())
 
 
+def call(builder: Any, name: str, result: Any, *arguments: Any) -> Any:
+    """One of LLVM's own functions, whose answer is of type `result`."""
+    kind = ir.FunctionType(result, [argument.type for argument in arguments])
+    return builder.call(cgutils.get_or_insert_function(builder.module, kind, name), arguments)
+
+
 def in_every_lane(builder: Any, value: Any, lanes: int) -> Any:
     first = builder.insert_element(ir.VectorType(value.type, lanes)(None), value, ir.IntType(32)(0))
     return builder.shuffle_vector(first, first, ir.VectorType(ir.IntType(32), lanes)(None))
@@ -95,9 +101,7 @@ def zeros(typing: Any) -> Any:
 @intrinsic
 def multiply_add(typing: Any, a: Any, b: Any, c: Any) -> Any:
     def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
-        kind = ir.FunctionType(_VECTOR, [_VECTOR] * 3)
-        name = f"llvm.fmuladd.v{LANES}f32"
-        return builder.call(cgutils.get_or_insert_function(builder.module, kind, name), arguments)
+        return call(builder, f"llvm.fmuladd.v{LANES}f32", _VECTOR, *arguments)
 
     return _lanes(_lanes, _lanes, _lanes), emit
 
