@@ -1,4 +1,6 @@
 import json
+import pickle
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
@@ -12,6 +14,8 @@ from napari_ovarian import OvarianError, classify, load_model
 from napari_ovarian.models.file import VERSION, read_model
 from napari_ovarian.models.summary import describe
 from napari_ovarian.workflows.catalogue import TISSUE
+
+RELEASED = [1]  # the formats of which `released` holds a model
 
 
 def test_a_saved_model_is_the_same_model(phantoms, tmp_path):
@@ -32,7 +36,7 @@ def test_the_file_names_no_patient_and_no_path_and_holds_no_pictures(phantoms):
 def test_a_newer_format_asks_for_an_upgrade(phantoms, tmp_path):
     with safe_open(phantoms.model_path, "numpy") as file:
         ((key, header),) = file.metadata().items()
-    save_file(load_file(phantoms.model_path), tmp_path / "new", {key: "2" + header[1:]})
+    save_file(load_file(phantoms.model_path), tmp_path / "new", {key: str(VERSION + 1) + header[1:]})
     with pytest.raises(OvarianError, match=r"newer.*upgrade"):
         load_model(tmp_path / "new")
 
@@ -90,8 +94,25 @@ def test_arrays_that_do_not_fit_are_refused_despite_a_valid_checksum(tmp_path, c
         load_model(tmp_path / "model")
 
 
-@pytest.mark.parametrize("version", range(1, VERSION + 1))
+@pytest.mark.parametrize("version", RELEASED)
 def test_a_model_of_each_released_format_still_opens_and_calls(phantoms, version):
     model = load_model(Path(__file__).with_name("released") / f"format-{version}.safetensors")
     assert model.card.training.patients == {"HGSC": 11, "CC": 11, "MC": 11}
     assert classify(phantoms.slides["CC"], model).diagnosis == "CC"
+
+
+def test_a_released_model_keeps_the_checksum_that_its_file_states(data, tmp_path):
+    folder = data.parent / "released" / "c46bea4"
+    expected = json.loads((folder / "expected.json").read_text())["checksum"]
+    model = load_model(folder / "lab.safetensors")
+    sent = pickle.loads(pickle.dumps(replace(model, name="renamed")))
+    assert model.checksum == sent.checksum == expected
+    sent.save(tmp_path / "copy")
+    assert (tmp_path / "copy").read_bytes() == (folder / "lab.safetensors").read_bytes()
+
+
+def test_a_changed_card_makes_another_model(phantoms, tmp_path):
+    changed = replace(phantoms.model, card=phantoms.model.card.model_copy(update={"note": "new"}))
+    changed.save(tmp_path / "changed")
+    assert load_model(tmp_path / "changed").card.note == "new"
+    assert load_model(tmp_path / "changed").checksum == changed.checksum != phantoms.model.checksum

@@ -14,11 +14,11 @@ from napari_ovarian.features.extractor import Extractor
 from napari_ovarian.features.parts import Part
 from napari_ovarian.models.card import Card
 from napari_ovarian.models.familiarity import Familiarity
-from napari_ovarian.models.model import Examples, Model
+from napari_ovarian.models.model import Examples, Model, Stated
 from napari_ovarian.models.shapes import check_shapes
 from napari_ovarian.storage import writing
 
-VERSION = 1
+VERSION = 2
 SUFFIX = ".safetensors"
 _KEY = "napari-ovarian"  # one entry, since safetensors writes several in no fixed order
 
@@ -29,12 +29,13 @@ _checksums: WeakKeyDictionary[Model, str] = WeakKeyDictionary()
 
 def checksum(model: Model) -> str:
     if model not in _checksums:
-        _checksums[model] = _digest(model.card.model_dump_json(), _arrays(model))
+        _checksums[model] = _digest(_stated(model).card, _arrays(model))
     return _checksums[model]
 
 
 def write_model(model: Model, path: str | Path) -> None:
-    header = f"{VERSION}\n{checksum(model)}\n{model.card.model_dump_json()}"
+    version, card = _stated(model)
+    header = f"{version}\n{checksum(model)}\n{card}"
     with writing(path) as draft:
         draft.write_bytes(save(_arrays(model), {_KEY: header}))
 
@@ -60,7 +61,7 @@ def read_model(path: str | Path) -> Model:
             arrays = {name: file.get_tensor(name) for name in names}
         if _digest(card, arrays) != expected:
             raise ValueError("its checksum is wrong")
-        model = _assembled(Card.model_validate_json(card), arrays, Path(path).stem)
+        model = _assembled(Stated(int(version), card), arrays, Path(path).stem)
         check_shapes(model)
     except OSError as error:
         raise OvarianError(f"Cannot read the model {path} ({error}); check the path.") from error
@@ -69,6 +70,13 @@ def read_model(path: str | Path) -> Model:
             f"{path} is damaged, or is not a napari-ovarian model; copy or train it again."
         ) from error
     return model
+
+
+def _stated(model: Model) -> Stated:
+    """The file's own words unless the card has changed, since a later release adds fields."""
+    if model.stated and Card.model_validate_json(model.stated.card) == model.card:
+        return model.stated
+    return Stated(VERSION, model.card.model_dump_json())
 
 
 def _digest(card: str, arrays: Arrays) -> str:
@@ -98,7 +106,7 @@ def _arrays(model: Model) -> Arrays:
     }
 
 
-def _assembled(card: Card, arrays: Arrays, name: str) -> Model:
+def _assembled(stated: Stated, arrays: Arrays, name: str) -> Model:
     def group(prefix: str) -> Arrays:
         return {k.partition("/")[2]: v for k, v in arrays.items() if k.startswith(f"{prefix}/")}
 
@@ -107,6 +115,7 @@ def _assembled(card: Card, arrays: Arrays, name: str) -> Model:
         part.learnt.update(group(prefix))
         return part
 
+    card = Card.model_validate_json(stated.card)
     recipe, extractors = card.recipe, []
     for view, mpp in enumerate(card.geometry.resolutions):
         encoder = recipe.encoder_at(mpp).unfitted().at_view(view)
@@ -124,4 +133,5 @@ def _assembled(card: Card, arrays: Arrays, name: str) -> Model:
         Examples(**group("examples")),
         arrays["training/seen"],
         name,
+        stated,
     )

@@ -27,6 +27,13 @@ class Examples(NamedTuple):
     pictures: np.ndarray  # uint8 (n, size, size, 3); size is 0 unless the trainer asked for them
 
 
+class Stated(NamedTuple):
+    """What a model's file says, word for word, since its checksum is of those words."""
+
+    version: int
+    card: str
+
+
 @dataclass(frozen=True, eq=False)
 class Model:
     card: Card
@@ -36,6 +43,7 @@ class Model:
     examples: Examples = field(repr=False)
     seen: np.ndarray = field(repr=False)  # the `identities` of the images that it was trained on
     name: str = "unsaved"  # the file's name, which the file itself does not hold
+    stated: Stated | None = field(default=None, repr=False)  # if it was read from a file
 
     @property
     def classes(self) -> tuple[str, ...]:
@@ -47,7 +55,7 @@ class Model:
 
     @property
     def checksum(self) -> str:
-        """Of all that the model holds: the same before saving and after loading."""
+        """Of all that the model holds: the same before saving, and in every later release."""
         from napari_ovarian.models.file import checksum
 
         return checksum(self)
