@@ -20,6 +20,11 @@ from napari_ovarian.slides.tissue import Kind, Tissue, find_tissue
 LEAST_TISSUE = 0.2  # of a cell
 MOST_INK = 0.1  # of a patch
 BLOCK_PX = 960  # at the finest resolution: large enough that few cells are computed twice
+LEFT_OUT = {
+    State.DAMAGED: Kind.DAMAGED.words,
+    State.BLURRED: "out of focus",
+    State.GLASS: Kind.GLASS.words,
+}
 
 Window = tuple[slice, slice]
 
@@ -82,7 +87,7 @@ class Analysis:
         """The areas that take no part, by cause."""
         areas = self.tissue.areas_mm2()
         del areas[Kind.USABLE.words]
-        for state, words in (State.DAMAGED, Kind.DAMAGED.words), (State.BLURRED, "out of focus"):
+        for state, words in LEFT_OUT.items():
             lost = self.map.areas_mm2(*np.nonzero(self.map.state == state)).sum()
             areas[words] = areas.get(words, 0.0) + float(lost)
         return areas
@@ -125,6 +130,7 @@ class Analysis:
         blurred = out_of_focus(finest, geometry.cell_px[0], geometry.resolutions[0])
         at, span = tuple(corners.T), geometry.span
         state[merge_windows(blurred.astype(np.uint8), span)[at] > span**2 / 2] = State.BLURRED
+        state[prediction.glass] = State.GLASS
         state[merge_windows(damaged, span, np.logical_or)[at]] = State.DAMAGED
         where = tuple(cells.T)
         patch_map.probabilities[where] = prediction.probabilities

@@ -15,6 +15,7 @@ class State(IntEnum):
     UNFAMILIAR = 3  # classified, but unlike what the model was trained on
     DAMAGED = 4
     BLURRED = 5
+    GLASS = 6  # a clear space within the tissue, as the model saw it
 
 
 @dataclass

@@ -72,6 +72,8 @@ class Card(Record):
     recipe: Recipe
     sharpness: float = Field(gt=0)  # turns the classifier's scores into log probabilities
     novelty_limit: float  # past which a patch is unfamiliar
+    # Whether the classifier has two more scores after the classes': glass, and a foreign image.
+    screens: bool = False
     training: TrainingData
     validation: Validation | None
     calibration: Calibration | None

@@ -17,6 +17,7 @@ class Prediction(NamedTuple):
     probabilities: np.ndarray  # (n, classes), with all classes equally likely beforehand
     novelty: np.ndarray
     signature: np.ndarray
+    glass: np.ndarray  # boolean (n,): the patch shows no tissue, whatever the mask said
 
 
 class Examples(NamedTuple):
@@ -70,7 +71,14 @@ class Model:
 
     def predict(self, vectors: np.ndarray) -> Prediction:
         scores = self.classifier.scores(vectors) * np.float32(self.card.sharpness)
-        return Prediction(np.exp(log_softmax(scores)), *self.familiarity.transform(vectors))
+        novelty, signature = self.familiarity.transform(vectors)
+        glass, count = np.zeros(len(scores), bool), len(self.classes)
+        if self.card.screens:
+            empty, foreign = np.exp(log_softmax(scores))[:, count:].T
+            glass = empty > 0.5
+            # A patch that is more likely foreign than not passes the limit.
+            novelty = np.maximum(novelty, 2 * foreign * self.card.novelty_limit)
+        return Prediction(np.exp(log_softmax(scores[:, :count])), novelty, signature, glass)
 
 
 def identities(fingerprints: Iterable[str]) -> np.ndarray:

@@ -26,10 +26,11 @@ def check_shapes(model: Model) -> None:
             _check(part.learnt, _feature_shapes(part), in_bytes=isinstance(part, SparseNetwork))
 
     classes = len(model.classes)
-    shapes: Shapes = {"matrix": ("vector", classes), "offset": (classes,)}
+    scores = classes + 2 * model.card.screens
+    shapes: Shapes = {"matrix": ("vector", scores), "offset": (scores,)}
     if isinstance(model.classifier, RbfSvm):
         shapes = {"matrix": ("vector", "x"), "offset": ("x",), "support": ("n", "x")}
-        shapes |= {"dual": ("n", classes), "bias": (classes,)}
+        shapes |= {"dual": ("n", scores), "bias": (scores,)}
     shapes |= {"centre": ("vector",), "scale": ("vector",), "axes": ("vector", "axes")}
     shapes |= {"variances": ("axes",), "rest": (1,)}
     _check(model.classifier.learnt | model.familiarity.learnt, shapes)

@@ -95,7 +95,7 @@ def left_out(analysis: Analysis) -> list[np.ndarray]:
     state = patch_map.state[np.ix_(*under)]
     kinds = levels[0][: len(state), : state.shape[1]]
     kinds[:] = tissue.kinds
-    lost = (kinds == Kind.USABLE) & (state >= State.DAMAGED)
+    lost = (kinds == Kind.USABLE) & np.isin(state, (State.DAMAGED, State.BLURRED))
     kinds[lost] = np.where(state[lost] == State.DAMAGED, 4, 5)
     return levels
 
