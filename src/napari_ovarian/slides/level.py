@@ -43,10 +43,21 @@ def on_white(rgba: np.ndarray, premultiplied: bool = False) -> Pixels:
 
 
 class Level:
-    """`decode(row, column)` gives one tile, which may reach past the level's edge."""
+    """`decode(row, column)` gives one tile, which may reach past the level's edge.
 
-    def __init__(self, shape: Shape, tile_shape: Shape, decode: Callable[[int, int], Pixels]):
+    `extent` is the slide's size in this level's pixels. It is less than the shape where the last
+    row or column lies partly beyond the slide.
+    """
+
+    def __init__(
+        self,
+        shape: Shape,
+        tile_shape: Shape,
+        decode: Callable[[int, int], Pixels],
+        extent: tuple[float, float] | None = None,
+    ) -> None:
         self.shape = shape
+        self.extent = extent or shape
         self.tile_shape = tile_shape
         self._decode = decode
         self._owner = object()  # not `self`: cached tiles must not keep a file open

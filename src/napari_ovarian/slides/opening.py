@@ -52,7 +52,7 @@ def is_slide(path: str | Path) -> bool:
     return (
         head.startswith((*TIFF, PNG, JPEG))
         or dicom.is_dicom_slide(head)
-        or (bool(head) and path.suffix.lower() in SCANNER_SUFFIXES)
+        or (bool(head) and path.suffix.lower() in (*SCANNER_SUFFIXES, ".dzi"))
     )
 
 
@@ -67,6 +67,10 @@ def _open(path: Path) -> Source:
     head = _head(path)
     if not head:
         raise OvarianError(f"{path} is empty; copy it again.")
+    if path.suffix.lower() == ".dzi":
+        from napari_ovarian.slides.formats.deepzoom import open_deepzoom
+
+        return open_deepzoom(path)
     if path.suffix.lower() == ".mrxs":  # by content it is a JPEG: the slide's preview
         if not (path.with_suffix("") / "Slidedat.ini").is_file():
             raise OvarianError(

@@ -141,7 +141,7 @@ class Slide:
     ) -> tuple[Level, tuple[float, float]]:
         """The coarsest level that resolves `step` level-0 pixels, and the step in its pixels."""
         for level in reversed(levels):
-            down, across = (step[axis] * (level.shape[axis] / self.shape[axis]) for axis in (0, 1))
+            down, across = (step[i] * (level.extent[i] / self.shape[i]) for i in (0, 1))
             if min(down, across) >= 1 - SLACK:
                 break
         return level, (down, across)
