@@ -26,6 +26,9 @@ contributions:
     - id: napari-ovarian.write_heatmap
       title: Save a heatmap
       python_name: napari_ovarian.plugin.files:write_labels
+    - id: napari-ovarian.ovary
+      title: Open the Pathology Atlas's ovarian slide
+      python_name: napari_ovarian.plugin.samples:ovary
     - id: napari-ovarian.phantom
       title: Draw a phantom slide
       python_name: napari_ovarian.plugin.samples:phantom
@@ -43,6 +46,9 @@ contributions:
       display_name: Train
       tabify: true
   sample_data:
+    - command: napari-ovarian.ovary
+      key: ovary
+      display_name: Serous borderline tumour of the ovary (Pathology Atlas, online)
     - command: napari-ovarian.phantom
       key: phantom
       display_name: Synthetic phantom of clear cell carcinoma
@@ -68,5 +74,6 @@ contributions:
       accepts_directories: true
       filename_patterns:
         ["*.svs", "*.ndpi", "*.mrxs", "*.scn", "*.bif", "*.vms", "*.vmu", "*.svslide", "*.czi",
+         "*.dzi", "*.dzi[?]*",
          "*.dcm", "*.qptiff", "*.tif", "*.tiff", "*.btf", "*.png", "*.jpg", "*.jpeg",
          "*.geojson", "*.json", "*.xml", "*.csv"]

@@ -36,7 +36,9 @@ def test_the_file_names_no_patient_and_no_path_and_holds_no_pictures(phantoms):
 def test_a_newer_format_asks_for_an_upgrade(phantoms, tmp_path):
     with safe_open(phantoms.model_path, "numpy") as file:
         ((key, header),) = file.metadata().items()
-    save_file(load_file(phantoms.model_path), tmp_path / "new", {key: str(VERSION + 1) + header[1:]})
+    save_file(
+        load_file(phantoms.model_path), tmp_path / "new", {key: str(VERSION + 1) + header[1:]}
+    )
     with pytest.raises(OvarianError, match=r"newer.*upgrade"):
         load_model(tmp_path / "new")
 

@@ -2,10 +2,13 @@ import threading
 from functools import partial
 from http.server import HTTPServer, SimpleHTTPRequestHandler
 
+import numpy as np
 import pytest
 
 from napari_ovarian.errors import OvarianError
-from napari_ovarian.plugin import samples
+from napari_ovarian.plugin import reader, samples
+from napari_ovarian.slides.display import HATCH
+from tests.slides.made_pyramids import noise, serving, tiles_of, write_deepzoom, write_properties
 
 NAME = "CMU-1-Small-Region.svs"
 
@@ -42,3 +45,34 @@ def test_samples_open_and_the_download_is_checked_and_kept(
     monkeypatch.setattr(samples, "demo_slide", lambda: slides["CC"])
     viewer.open_sample("napari-ovarian", "phantom")
     qtbot.waitUntil(lambda: station.slide.path == slides["CC"])
+
+
+def test_the_ovarian_sample_is_ready_to_classify_and_shows_its_diagnosis_and_credit(
+    viewer, station, qtbot, tmp_path, monkeypatch
+):
+    write_deepzoom(tmp_path / "HE.dzi", noise())
+    caption = viewer.canvas.overlays.text
+    with serving(tmp_path) as server:
+        monkeypatch.setattr(samples, "OVARY_URL", f"{server.url}/HE.dzi")
+        for _ in range(2):  # The second takes the place of the first.
+            (layer,) = viewer.open_sample("napari-ovarian", "ovary")
+            qtbot.waitUntil(lambda layer=layer: station.layer is layer)
+            assert (station.slide.mpp, station.slide.mpp_source) == (0.5, "assumed")
+            assert caption.visible
+        for words in "serous borderline tumour", "Serdar Balcı", "MIT", "assumed":
+            assert words in caption.text
+        station.close()
+    assert not caption.visible
+
+
+def test_napari_opens_an_address_and_warns_once_of_a_missing_tile(viewer, tmp_path, monkeypatch):
+    path, warnings = write_deepzoom(tmp_path / "HE.dzi", noise()), []
+    write_properties(path, {"xres": 2000, "yres": 2000})
+    (tiles_of(path) / "10" / "0_0.png").unlink()
+    monkeypatch.setattr(reader, "show_warning", warnings.append)
+    with serving(tmp_path) as server:
+        (layer,) = viewer.open(f"{server.url}/HE.dzi?token=1", plugin="napari-ovarian")
+        for side in 100, 200:
+            assert np.isin(layer.data[0][:side, :side], HATCH).all()
+    (warning,) = warnings
+    assert warning.startswith("This slide is incomplete: its tile 10/0_0.png is missing")

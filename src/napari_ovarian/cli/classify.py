@@ -25,9 +25,9 @@ if TYPE_CHECKING:
 
 def classify(
     slides: Annotated[
-        list[Path],
+        list[str],
         typer.Argument(
-            metavar="SLIDE... | COHORT", help="Slides, a table or a folder.", readable=False
+            metavar="SLIDE... | COHORT", help="Slides or Deep Zoom addresses, a table or a folder."
         ),
     ],
     out: Annotated[Path, typer.Option(metavar="DIR", help="The folder for the results.")],
@@ -113,8 +113,15 @@ def _verdict(result: "Result", explain: bool) -> str:
     words = f"{result.headline}, on {result.area_mm2:.3g} mm² of tissue"
     if result.provisional:
         words += " (provisional: from a sample)"
-    if result.status == "mapped":
-        shares = sorted(result.composition.items(), key=lambda part: -part[1])
-        shares = [(name, area / result.area_mm2) for name, area in shares]
-        return f"{words}: " + ", ".join(f"{n} {share:.0%}" for n, share in shares if share > 0.005)
-    return f"{words}. {result.reason}" if explain and result.reason else words
+    if composition := _percentages(result.composition):
+        words += f": {composition}"
+    if explain and result.reason and result.status != "mapped":
+        words += f". {result.reason}"
+    return words
+
+
+def _percentages(areas: dict[str, float]) -> str:
+    """The classes that round to 1% or more, largest first."""
+    total = sum(areas.values())
+    ranked = sorted(areas.items(), key=lambda part: -part[1])
+    return ", ".join(f"{name} {area / total:.0%}" for name, area in ranked if area > 0.005 * total)

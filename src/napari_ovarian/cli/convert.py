@@ -9,7 +9,10 @@ from napari_ovarian.cli.shared import Mpp, progress_bars, say
 
 
 def convert(
-    image: Annotated[Path, typer.Argument(metavar="IMAGE", help="A large PNG, JPEG or TIFF.")],
+    image: Annotated[
+        str,
+        typer.Argument(metavar="IMAGE", help="A large PNG, JPEG or TIFF, or a Deep Zoom slide."),
+    ],
     pyramid: Annotated[Path, typer.Argument(metavar="PYRAMID", help="The .ome.tif to write.")],
     mpp: Mpp = None,
 ) -> None:

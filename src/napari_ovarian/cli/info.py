@@ -7,6 +7,7 @@ import typer
 
 from napari_ovarian.cli.shared import Json, Mpp, print_facts, print_json, progress_bars, say, warn
 from napari_ovarian.errors import OvarianError
+from napari_ovarian.slides.location import Address, location
 
 Facts = tuple[dict[str, object], dict[str, str]]  # for a program, and for a person
 
@@ -43,7 +44,7 @@ def info(
 def _is_model(name: str) -> bool:
     from napari_ovarian.slides.opening import is_slide
 
-    if is_slide(name):
+    if isinstance(location(name), Address) or is_slide(name):
         return False  # without the cost of importing the engine
     from napari_ovarian.models.file import SUFFIX, is_model
     from napari_ovarian.workflows.catalogue import NAMES
@@ -66,6 +67,8 @@ def _of_slide(name: str, mpp: float | None) -> Facts:
 
     with open_slide(name, mpp) as slide:
         height, width = slide.shape
+    if isinstance(slide.path, Address):
+        name = str(slide.path)  # This leaves out any password or token.
     size, pixel = f"{width:,} × {height:,} pixels", f"{slide.mpp_source}; give it with --mpp"
     if slide.pixel_size:
         down, across = slide.pixel_size

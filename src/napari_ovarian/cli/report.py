@@ -10,7 +10,7 @@ from napari_ovarian.cli.shared import Mpp, progress_bars, say, warn
 
 def report(
     source: Annotated[
-        Path, typer.Argument(help="A slide, a table, a folder of slides, or classify's results.")
+        str, typer.Argument(help="A slide, a table, a folder of slides, or classify's results.")
     ],
     out: Annotated[Path, typer.Option(help="The folder for the pages.")],
     model: Annotated[

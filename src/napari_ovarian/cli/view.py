@@ -11,6 +11,7 @@ import typer
 
 from napari_ovarian.cli.shared import MODEL_HELP, Mpp
 from napari_ovarian.errors import OvarianError
+from napari_ovarian.slides.location import location
 
 _BINDINGS = "PyQt6", "PySide6", "PyQt5"
 _TRIAL = "from qtpy.QtGui import QGuiApplication as A; a = A([]); print(a.platformName())"
@@ -18,16 +19,17 @@ _TRIAL = "from qtpy.QtGui import QGuiApplication as A; a = A([]); print(a.platfo
 
 def view(
     path: Annotated[
-        Path | None,
+        str | None,
         typer.Argument(
-            metavar="[SLIDE | COHORT]", help="A slide, a cohort, or the results of classify."
+            metavar="[SLIDE | COHORT]",
+            help="A slide or its Deep Zoom address, a cohort, or the results of classify.",
         ),
     ] = None,
     model: Annotated[str, typer.Option(metavar="FILE|NAME", help=MODEL_HELP)] = "tissue",
     mpp: Mpp = None,
 ) -> None:
     """Open napari on a slide, a cohort or a folder of results."""
-    if path and not path.exists():
+    if path and isinstance(place := location(path), Path) and not place.exists():
         raise OvarianError(f"{path} does not exist; check the path.")
     if reason := why_no_window():
         raise OvarianError(reason)

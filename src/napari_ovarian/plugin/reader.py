@@ -7,6 +7,7 @@ from weakref import WeakSet
 
 import napari
 from napari.layers import Image
+from napari.utils.notifications import show_warning
 from qtpy.QtWidgets import QApplication, QWidget
 
 from napari_ovarian.errors import OvarianError
@@ -14,7 +15,7 @@ from napari_ovarian.plugin import large_images, slide_dialogs
 from napari_ovarian.slides import pixel_size
 from napari_ovarian.slides.opening import is_slide, open_slide
 from napari_ovarian.slides.slide import Slide
-from napari_ovarian.slides.viewing import view_levels
+from napari_ovarian.slides.viewing import OnError, view_levels
 
 ANSWERED = "given in the viewer"
 
@@ -62,8 +63,13 @@ def show_label(viewer: napari.Viewer) -> None:
     slide_dialogs.pictures(_window(viewer), {name: read() for name, read in extras.items()}).show()
 
 
+def layers_of(slide: Slide) -> list[Any]:
+    """What napari expects from a reader or a sample."""
+    return [(*_layer_data(napari.current_viewer(), slide, None), "image")]
+
+
 def _read(path: str) -> list[Any]:
-    return [(*_layer_data(napari.current_viewer(), open_slide(path), None), "image")]
+    return layers_of(open_slide(path))
 
 
 def _layer_data(
@@ -79,7 +85,7 @@ def _layer_data(
     if viewer is not None:
         _viewers.add(viewer)
         viewer.canvas.overlays.scale_bar.visible = True
-    return view_levels(slide), {
+    return view_levels(slide, _warner(slide)), {
         "name": slide.path.name if name is None else name,
         "rgb": True,
         "multiscale": True,
@@ -88,6 +94,21 @@ def _layer_data(
         "metadata": {"slide": slide, "blind": name is not None},
         **_placement(slide),
     }
+
+
+def _warner(slide: Slide) -> OnError:
+    """Warns of tiles that cannot be read, without repeating itself at every pan."""
+    last = ""
+
+    def warn(error: OvarianError) -> None:
+        nonlocal last
+        # The slide's name could give the diagnosis away during a blind reading.
+        text = str(error).replace(str(slide.path), "This slide")
+        if text != last:
+            last = text
+            show_warning(f"{text} The parts that cannot be read are striped.")
+
+    return warn
 
 
 def _placement(slide: Slide) -> dict[str, Any]:

@@ -3,13 +3,33 @@
 from pathlib import Path
 from typing import Any
 
+import napari
+
 from napari_ovarian.errors import OvarianError
-from napari_ovarian.plugin.reader import get_reader
+from napari_ovarian.plugin.reader import get_reader, layers_of
+from napari_ovarian.slides.opening import open_slide
 from napari_ovarian.storage import home
 from napari_ovarian.workflows.demo import demo_slide
 
 URL = "https://openslide.cs.cmu.edu/download/openslide-testdata/Aperio/CMU-1-Small-Region.svs"
 SHA256 = "ed92d5a9f2e86df67640d6f92ce3e231419ce127131697fbbce42ad5e002c8a7"
+OVARY_URL = "https://images.patolojiatlasi.com/ovarianserousmicropapillary/HE.dzi"
+OVARY_MPP = 0.5  # The slide states none; this is judged from the size of its red cells.
+OVARY_CAPTION = (
+    "Ovary: serous borderline tumour, micropapillary variant\n"
+    "Pathology Atlas, Serdar Balcı and contributors (MIT licence)\n"
+    f"The pixel size is assumed to be {OVARY_MPP} µm."
+)
+
+
+def ovary() -> list[Any]:
+    """The Pathology Atlas's ovarian slide, read from its server as it is viewed."""
+    slide = open_slide(OVARY_URL)
+    slide.set_pixel_size(OVARY_MPP, "assumed")
+    layers = layers_of(slide)
+    if viewer := napari.current_viewer():
+        _show_ovary_caption(viewer)
+    return layers
 
 
 def phantom() -> list[Any]:
@@ -29,6 +49,20 @@ def real_slide() -> list[Any]:
             f"Cannot download {URL} ({cause}); try again, or put a copy in {folder}."
         ) from error
     return _layers(Path(path))
+
+
+def _show_ovary_caption(viewer: napari.Viewer) -> None:
+    """Write in a corner of the canvas for as long as the ovarian sample is open."""
+    overlay = viewer.canvas.overlays.text
+
+    def hide_when_closed() -> None:
+        slides = filter(None, (layer.metadata.get("slide") for layer in viewer.layers))
+        if not any(str(slide.path) == OVARY_URL for slide in slides):
+            overlay.visible = False
+            viewer.layers.events.removed.disconnect(hide_when_closed)
+
+    overlay.update({"text": OVARY_CAPTION, "position": "top_left", "box": True, "visible": True})
+    viewer.layers.events.removed.connect(hide_when_closed)
 
 
 def _layers(path: Path) -> list[Any]:

@@ -1,7 +1,6 @@
 """A cohort as cases, with codes and an order that say nothing about them."""
 
 import hashlib
-import os
 import unicodedata
 from collections.abc import Iterable, Sequence
 from contextlib import suppress
@@ -10,6 +9,8 @@ from pathlib import Path
 
 from napari_ovarian.errors import OvarianError
 from napari_ovarian.slides import pixel_size
+from napari_ovarian.slides.formats.deepzoom_folders import short_name
+from napari_ovarian.slides.location import Address, Location
 from napari_ovarian.slides.opening import open_slide
 from napari_ovarian.slides.slide import Slide
 from napari_ovarian.training.rows import Row
@@ -29,7 +30,7 @@ class Case:
     def own_name(self) -> str:
         """As its table or folder has it, which may give the answer or the patient away."""
         row = self.rows[0]
-        return row.case or (row.path.name if row.slide == os.fspath(row.path) else row.slide)
+        return row.case or (short_name(row.path) if row.slide == str(row.path) else row.slide)
 
     @property
     def patient(self) -> str:
@@ -85,10 +86,13 @@ def open_row(row: Row) -> Slide:
     return slide
 
 
-def _code(path: Path, folder: Path) -> str:
+def _code(path: Location, folder: Path) -> str:
     """The same on any system, wherever the folder is."""
-    inside = path.relative_to(folder) if path.is_relative_to(folder) else path
-    text = unicodedata.normalize("NFC", inside.as_posix())
+    if isinstance(path, Address):
+        text = str(path)
+    else:
+        inside = path.relative_to(folder) if path.is_relative_to(folder) else path
+        text = unicodedata.normalize("NFC", inside.as_posix())
     return hashlib.sha256(text.encode(errors="replace")).hexdigest()[:16]
 
 

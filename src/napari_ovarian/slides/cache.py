@@ -3,7 +3,7 @@
 import threading
 from collections import OrderedDict
 from collections.abc import Callable
-from typing import NamedTuple
+from typing import Generic, NamedTuple, TypeVar
 
 import numpy as np
 
@@ -23,20 +23,23 @@ class Pixels(NamedTuple):
         return self.rgb.nbytes + (0 if self.gaps is None else self.gaps.nbytes)
 
 
-class TileCache:
+Tile = TypeVar("Tile", Pixels, memoryview)  # decoded, or as it was downloaded
+
+
+class TileCache(Generic[Tile]):
     """Drops the tile used longest ago. Threads that want one tile at once decode it once."""
 
     def __init__(self, capacity: int) -> None:
         self.capacity = capacity
         self.nbytes = 0
-        self._tiles: OrderedDict[Key, Pixels] = OrderedDict()
+        self._tiles: OrderedDict[Key, Tile] = OrderedDict()
         self._making: dict[Key, threading.Lock] = {}
         self._lock = threading.Lock()
 
     def __contains__(self, key: Key) -> bool:
         return key in self._tiles
 
-    def get(self, key: Key, make: Callable[[int, int], Pixels]) -> Pixels:
+    def get(self, key: Key, make: Callable[[int, int], Tile]) -> Tile:
         while True:
             with self._lock:
                 if key in self._tiles:
@@ -57,7 +60,7 @@ class TileCache:
             del self._making[key]
             mine.release()
 
-    def _keep(self, key: Key, tile: Pixels) -> None:
+    def _keep(self, key: Key, tile: Tile) -> None:
         with self._lock:
             self._tiles[key] = tile
             self.nbytes += tile.nbytes
@@ -70,4 +73,4 @@ class TileCache:
                 self.nbytes -= self._tiles.pop(key).nbytes
 
 
-TILES = TileCache(256 << 20)
+TILES: TileCache[Pixels] = TileCache(256 << 20)

@@ -76,12 +76,28 @@ class Level:
         )
         return list(product(down, across))
 
+    def widened(self, rows: range, columns: range, margin: int) -> tuple[range, range]:
+        """A box with a margin, as far as the level reaches."""
+        down, across = (
+            range(max(0, span.start - margin), min(size, span.stop + margin))
+            for span, size in zip((rows, columns), self.shape, strict=True)
+        )
+        return down, across
+
+    def fetch(self, rows: range, columns: range) -> None:
+        """Download the tiles of a box together, if they are on a server."""
+
     def read(self, rows: range, columns: range) -> Pixels:
         """A fresh copy of a box that lies within the level."""
+        self.fetch(rows, columns)
+        return self.assemble(rows, columns, self.tile)
+
+    def assemble(self, rows: range, columns: range, get: Callable[[int, int], Pixels]) -> Pixels:
+        """A box from the tiles that `get(row, column)` gives."""
         rgb = np.empty((len(rows), len(columns), 3), np.uint8)
         gaps = None
         for row, column in self.tiles_in(rows, columns):
-            tile = self.tile(row, column)
+            tile = get(row, column)
             to_rows, from_rows = _overlap(rows, row, self.tile_shape[0])
             to_columns, from_columns = _overlap(columns, column, self.tile_shape[1])
             rgb[to_rows, to_columns] = tile.rgb[from_rows, from_columns]

@@ -1,11 +1,17 @@
-"""A path becomes a `Slide`. The reader is chosen by the content, never by the name."""
+"""A path or an address becomes a `Slide`. The content chooses the reader wherever it can."""
 
 from collections.abc import Sequence
-from contextlib import ExitStack
+from contextlib import ExitStack, suppress
 from pathlib import Path
 
 from napari_ovarian.errors import OvarianError
 from napari_ovarian.slides.formats import dicom
+from napari_ovarian.slides.formats.deepzoom_folders import (
+    descriptor_for,
+    descriptors_in,
+    is_descriptor,
+)
+from napari_ovarian.slides.location import Address, Location, location
 from napari_ovarian.slides.pixel_size import Calibration, given
 from napari_ovarian.slides.slide import Slide
 from napari_ovarian.slides.source import Source, truncated, unreadable
@@ -17,16 +23,25 @@ TIFF = b"II*\0", b"MM\0*", b"II+\0", b"MM\0+"
 SCANNER_SUFFIXES = ".mrxs", ".vms", ".vmu", ".svslide", ".czi"
 
 
-def open_slide(path: str | Path, mpp: float | Sequence[float] | None = None) -> Slide:
-    """Open a slide, a field of view or a DICOM folder, reading no more than its header.
+def open_slide(path: str | Location, mpp: float | Sequence[float] | None = None) -> Slide:
+    """Open a slide, a field of view, a slide's folder or a Deep Zoom address.
 
     `mpp` is microns per pixel, as a number or a (row, column) pair; it overrides the file's.
     """
-    path = Path(path)
+    path = slide_location(path)
     return reopen(path, None if mpp is None else given(path, mpp, "given by the user"))
 
 
-def reopen(path: Path, calibration: Calibration | None) -> Slide:
+def slide_location(name: str | Location) -> Location:
+    """What a name stands for. The folders of a Deep Zoom slide stand for its .dzi file."""
+    path = location(name)
+    with suppress(OSError):  # Opening it will say why.
+        if isinstance(path, Path) and path.is_dir():
+            return descriptor_for(path) or path
+    return path
+
+
+def reopen(path: Location, calibration: Calibration | None) -> Slide:
     try:
         source = _open(path)
     except OvarianError:
@@ -40,9 +55,11 @@ def reopen(path: Path, calibration: Calibration | None) -> Slide:
     return Slide(path, source, calibration or source.calibration)
 
 
-def is_slide(path: str | Path) -> bool:
-    """Whether a file, or a DICOM folder, looks like an image; it may still prove damaged."""
-    path = Path(path)
+def is_slide(path: str | Location) -> bool:
+    """Whether a file, a folder or an address looks like one image; it may still prove damaged."""
+    path = slide_location(path)
+    if isinstance(path, Address):
+        return is_descriptor(path)
     try:
         if path.is_dir():
             return len(dicom.series_in(path)) == 1
@@ -52,7 +69,7 @@ def is_slide(path: str | Path) -> bool:
     return (
         head.startswith((*TIFF, PNG, JPEG))
         or dicom.is_dicom_slide(head)
-        or (bool(head) and path.suffix.lower() in (*SCANNER_SUFFIXES, ".dzi"))
+        or (bool(head) and (path.suffix.lower() in SCANNER_SUFFIXES or is_descriptor(path)))
     )
 
 
@@ -61,16 +78,20 @@ def _head(path: Path) -> bytes:
         return file.read(HEAD_BYTES)
 
 
-def _open(path: Path) -> Source:
+def _open(path: Location) -> Source:
+    if isinstance(path, Address) or is_descriptor(path):
+        from napari_ovarian.slides.formats.deepzoom import open_deepzoom
+
+        return open_deepzoom(path)
     if path.is_dir():
+        if several := descriptors_in(path):
+            raise OvarianError(
+                f"{path} is a folder with {len(several)} Deep Zoom slides; name one .dzi file."
+            )
         return _open_scanned(_dicom_file(path))
     head = _head(path)
     if not head:
         raise OvarianError(f"{path} is empty; copy it again.")
-    if path.suffix.lower() == ".dzi":
-        from napari_ovarian.slides.formats.deepzoom import open_deepzoom
-
-        return open_deepzoom(path)
     if path.suffix.lower() == ".mrxs":  # by content it is a JPEG: the slide's preview
         if not (path.with_suffix("") / "Slidedat.ini").is_file():
             raise OvarianError(

@@ -10,6 +10,7 @@ import numpy as np
 
 from napari_ovarian import storage
 from napari_ovarian.errors import OvarianError
+from napari_ovarian.slides.location import Location
 
 PLAUSIBLE = 0.04, 32.0  # from a 100× camera to a slide's overview
 ALLOWED = 0.01, 100.0  # from a user, who may know better
@@ -42,7 +43,7 @@ def stated(row: float | str | None, column: float | str | None, source: str) -> 
     return Calibration(size, source)
 
 
-def given(path: Path, mpp: float | Sequence[float], source: str) -> Calibration:
+def given(path: Location, mpp: float | Sequence[float], source: str) -> Calibration:
     """A user's value: one number, or one for rows and one for columns."""
     row, column = np.broadcast_to(mpp, 2)
     if not all(ALLOWED[0] <= side <= ALLOWED[1] for side in (row, column)):

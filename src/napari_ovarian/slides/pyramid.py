@@ -35,7 +35,8 @@ def convert(
     """Stream any slide into a pyramid. Only its pixels, pixel size and colour profile go along."""
     pyramid = Path(pyramid)
     with open_slide(image, mpp) as slide:
-        if pyramid.exists() and any(map(pyramid.samefile, slide.source.files)):
+        files = [file for file in (slide.path, *slide.source.files) if isinstance(file, Path)]
+        if pyramid.exists() and any(map(pyramid.samefile, files)):
             raise OvarianError(f"{pyramid} is the image itself; give the pyramid another name.")
         streams = slide.source.flat and slide.needs_pyramid
         bands = streaming.bands(slide.path) if streams else _bands(slide)

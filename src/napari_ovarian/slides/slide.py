@@ -3,7 +3,6 @@
 import math
 from collections.abc import Sequence
 from functools import cached_property
-from pathlib import Path
 from typing import Any, Self
 
 import numpy as np
@@ -14,6 +13,7 @@ from napari_ovarian.slides.cache import DAMAGED, Pixels
 from napari_ovarian.slides.display import LevelArray, display_levels, shown
 from napari_ovarian.slides.fingerprint import fingerprint
 from napari_ovarian.slides.level import Level, Shape
+from napari_ovarian.slides.location import Location
 from napari_ovarian.slides.pixel_size import Calibration, given
 from napari_ovarian.slides.resampling import SLACK, mirrored, resample, resample_whole
 from napari_ovarian.slides.source import MOST_FLAT_PIXELS, Source
@@ -26,8 +26,8 @@ OVERVIEW_PIXELS = 8_000_000
 class Slide:
     """Made by `open_slide`. Any thread may read it, and it can be pickled."""
 
-    def __init__(self, path: Path, source: Source, calibration: Calibration) -> None:
-        self.path = path
+    def __init__(self, path: Location, source: Source, calibration: Calibration) -> None:
+        self.path: Any = path  # a Location
         self.source = source
         self.shape: Shape = source.levels[0].shape
         self.stored_levels = 1 if source.flat else len(source.levels)

@@ -9,9 +9,14 @@ import numpy as np
 from napari_ovarian.errors import OvarianError
 from napari_ovarian.parallel import Progress
 from napari_ovarian.slides.level import Level
+from napari_ovarian.slides.location import Location
 from napari_ovarian.slides.pixel_size import UNSTATED, Calibration
 
 MOST_FLAT_PIXELS = 100_000_000  # of an image without tiles, to be held in memory
+
+
+class AccessDenied(OvarianError):
+    """A server's refusal, which some servers also give for a file that they do not have."""
 
 
 @dataclass
@@ -36,7 +41,7 @@ def tail(path: Path) -> bytes:
         return file.read()
 
 
-def unreadable(path: Path, cause: object) -> OvarianError:
+def unreadable(path: Location, cause: object) -> OvarianError:
     detail = " ".join(str(cause).split()).rstrip(".")[:160]
     return OvarianError(
         f"{path} is damaged, truncated or of a kind that cannot be read ({detail}); copy or "

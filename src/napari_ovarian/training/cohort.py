@@ -1,6 +1,5 @@
 """A cohort: the slides to train on, score or classify, and what is known of each."""
 
-import os
 import re
 import unicodedata
 from collections.abc import Iterable, Iterator
@@ -9,6 +8,7 @@ from pathlib import Path
 
 from napari_ovarian.errors import OvarianError
 from napari_ovarian.parallel import Progress, silent
+from napari_ovarian.slides.location import Address, Location, location
 from napari_ovarian.slides.opening import is_slide
 from napari_ovarian.slides.pixel_size import ALLOWED, given
 from napari_ovarian.training.checks import RowFacts, examine
@@ -17,6 +17,10 @@ from napari_ovarian.training.sources import from_ocean, is_one_slide, locate, re
 from napari_ovarian.training.tables import SUFFIXES, Record, read_table
 
 _NO_VALUE = ("na", "n/a", "#n/a", "nan", "null", "-")  # but an identifier may be any of these
+AMBIGUOUS_ADDRESSES = (
+    "Two addresses differ only after the '?', which is not recorded because it may hold a token; "
+    "keep one of them."
+)
 
 
 @dataclass(frozen=True)
@@ -32,9 +36,11 @@ class Cohort:
         return iter(self.rows)
 
 
-def is_cohort(path: str | Path) -> bool:
+def is_cohort(path: str | Location) -> bool:
     """Whether a path is a table or a folder of slides, rather than one slide."""
-    path = Path(path)
+    path = location(path)
+    if isinstance(path, Address):
+        return False
     return not is_one_slide(path) if path.is_dir() else path.suffix.lower() in SUFFIXES
 
 
@@ -47,7 +53,9 @@ def read_cohort(
     spellings of the subtypes become their codes. With `labelled`, each row needs a label or a
     regions file. One OvarianError lists all the problems, by row.
     """
-    source = Path(path).absolute()
+    source = location(path).absolute()
+    if isinstance(source, Address):
+        raise OvarianError(f"{source} is an address; give a table or a folder of slides.")
     if mpp is not None:
         given(source, mpp, "")  # refuses an impossible value once, not on every row
     if not is_cohort(source) and (source.is_dir() or is_slide(source)):
@@ -77,6 +85,7 @@ def read_cohort(
             )
             for key, numbers, values in disagreements(rows, keys, "patient")
         ]
+    problems += _ambiguous_addresses(rows)
     if labelled and (problems or not all(row.label or row.regions for row in rows)):
         problems += examine(rows, task, silent, count_classes=True)[1]  # all in one round
     refuse(source, rows, problems)
@@ -93,6 +102,16 @@ def check_for_training(
     facts, problems = examine(cohort.rows, task, progress, count_classes)
     refuse(cohort.source, cohort.rows, problems)
     return facts
+
+
+def _ambiguous_addresses(rows: Iterable[Row]) -> list[Problem]:
+    """Addresses that differ only in their queries would be taken for one slide."""
+    first: dict[str, Row] = {}
+    return [
+        Problem((earlier.number, row.number), AMBIGUOUS_ADDRESSES)
+        for row in rows
+        if (earlier := first.setdefault(str(row.path), row)).path != row.path
+    ]
 
 
 def _tidied(record: Record) -> Record:
@@ -143,8 +162,13 @@ def _rows(
             sentence = f"The mpp {record['mpp']!r} is no pixel size; give microns, such as 0.25."
             problems.append(Problem((number,), sentence))
             stated = 1.0  # lets the row's other checks go on; the cohort is refused anyway
+        outlines = regions.get(record.get("regions", ""))
+        if isinstance(outlines, Address):
+            sentence = "Regions cannot be read from an address; download the file and name it."
+            problems.append(Problem((number,), sentence))
+            outlines = None
         assumed = stated is None and "assumed_mpp" in record
-        slide = record.get("slide") or os.fspath(paths[record["path"]])
+        slide = record.get("slide") or str(paths[record["path"]])
         rows.append(
             Row(
                 number=number,
@@ -157,7 +181,7 @@ def _rows(
                 slide=slide,
                 mpp=float(record["assumed_mpp"]) if assumed else stated,
                 mpp_assumed=assumed,
-                regions=regions.get(record.get("regions", "")),
+                regions=outlines,
             )
         )
     return tuple(rows)

@@ -6,6 +6,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 from itertools import groupby
 from pathlib import Path
+from typing import Any
 
 from napari_ovarian.errors import OvarianError
 from napari_ovarian.models.subtypes import subtype_code
@@ -16,7 +17,7 @@ class Row:
     """A whole slide or one field of view."""
 
     number: int  # as a spreadsheet shows it; in a folder, the file's place in name order
-    path: Path
+    path: Any  # a Location
     label: str | None
     patient: str  # when not given: the case, else the slide
     case: str | None

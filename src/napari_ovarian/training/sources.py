@@ -3,16 +3,23 @@
 import os
 import unicodedata
 from collections.abc import Iterator
+from itertools import islice
 from pathlib import Path, PureWindowsPath
 
 from napari_ovarian.errors import OvarianError
+from napari_ovarian.slides.formats.deepzoom_folders import (
+    descriptor_beside,
+    descriptor_for,
+    descriptors_in,
+)
 from napari_ovarian.slides.formats.dicom import series_in
+from napari_ovarian.slides.location import Location, location
 from napari_ovarian.slides.opening import SCANNER_SUFFIXES, is_slide
 from napari_ovarian.training.tables import Record
 
 # A file with such a name belongs to the cohort even if damaged, so that its damage is reported.
-_SCAN_SUFFIXES = (".svs", ".ndpi", ".scn", ".bif", ".tif", ".tiff", *SCANNER_SUFFIXES)
-_IMAGE_SUFFIXES = (*_SCAN_SUFFIXES, ".png", ".jpg", ".jpeg")
+_SCAN_SUFFIXES = (".svs", ".ndpi", ".scn", ".bif", ".tif", ".tiff", ".dzi", *SCANNER_SUFFIXES)
+_PICTURE_SUFFIXES = ".png", ".jpg", ".jpeg"
 _OCEAN_SLIDE_MPP, _OCEAN_CORE_MPP = 0.5, 0.25  # documented as 20x and 40x
 _OCEAN_WIDEST_CORE = 5000  # pixels; its test.csv does not say which images are cores
 
@@ -26,6 +33,8 @@ def table_in(folder: Path) -> Path | None:
 
 def read_folder(folder: Path) -> dict[int, Record]:
     """A record for each slide in a folder, labelled by the subfolder that it is in."""
+    if descriptor_beside(folder.parent):
+        raise OvarianError(f"{folder} holds the tiles of a Deep Zoom slide; name its .dzi file.")
     try:
         slides = [path.relative_to(folder) for path in _slides_in(folder, set())]
     except OSError as error:
@@ -39,6 +48,15 @@ def read_folder(folder: Path) -> dict[int, Record]:
 
 
 def is_one_slide(folder: Path) -> bool:
+    """Whether a folder holds the parts of one MIRAX, DICOM or Deep Zoom slide, and no other."""
+    if descriptor_beside(folder):
+        return True
+    if descriptor_for(folder) and not table_in(folder):
+        return len(list(islice(_slides_in(folder, set()), 2))) == 1
+    return _is_one_scan(folder)
+
+
+def _is_one_scan(folder: Path) -> bool:
     """Whether a folder holds the parts of one MIRAX or DICOM slide, and no slide besides."""
     if any(map(os.path.isfile, (folder / "Slidedat.ini", Path(f"{folder}.mrxs")))):
         return True
@@ -48,17 +66,24 @@ def is_one_slide(folder: Path) -> bool:
     )
 
 
-def _slides_in(folder: Path, seen: set[Path]) -> Iterator[Path]:
+def _slides_in(folder: Path, seen: set[Path], in_website: bool = False) -> Iterator[Path]:
     seen.add(folder.resolve())  # a link may lead back
+    # A pyramid that is published with its web page comes with icons and screenshots.
+    in_website |= any(path.with_suffix(".html").is_file() for path in descriptors_in(folder))
     further_parts = {path for series in series_in(folder).values() for path in series[1:]}
     for path in sorted(folder.iterdir()):
         if path.name.startswith((".", "__MACOSX", "@eaDir")) or path in further_parts:
             continue
         if not path.is_dir():
-            if path.suffix.lower() in _IMAGE_SUFFIXES or is_slide(path):
+            if path.suffix.lower() in _PICTURE_SUFFIXES:
+                yield from () if in_website else [path]
+            elif path.suffix.lower() in _SCAN_SUFFIXES or is_slide(path):
                 yield path
-        elif not is_one_slide(path):
-            yield from () if path.resolve() in seen else _slides_in(path, seen)
+        elif descriptor := descriptor_beside(path):
+            if not descriptor.exists():  # It is listed so that its loss is reported.
+                yield descriptor
+        elif not _is_one_scan(path):
+            yield from () if path.resolve() in seen else _slides_in(path, seen, in_website)
         elif is_slide(path):  # DICOM; for MIRAX, the file beside the folder stands for it
             yield path
 
@@ -78,12 +103,14 @@ def from_ocean(record: Record, table: Path) -> Record:
     } | record
 
 
-def locate(texts: list[str], folder: Path) -> dict[str, Path]:
-    """The file that each path in a table means, wherever the table was written."""
-    written = {text: PureWindowsPath(text.strip('"')) for text in texts}
+def locate(texts: list[str], folder: Path) -> dict[str, Location]:
+    """The file or address that each path in a table means, wherever the table was written."""
+    files = {text: location(text.strip('"')) for text in texts}
+    written = {
+        text: PureWindowsPath(text.strip('"')) for text in texts if isinstance(files[text], Path)
+    }
     foreign = [path for path in written.values() if path.drive and os.name != "nt"]
     root = _windows_root(foreign, folder) if foreign else None
-    files = {}
     for text, path in written.items():
         if root and path.is_relative_to(root):
             path = path.relative_to(root)

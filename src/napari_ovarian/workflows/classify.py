@@ -8,8 +8,6 @@ from napari_ovarian.diagnosis.result import Result
 from napari_ovarian.errors import OvarianError
 from napari_ovarian.models.model import Model
 from napari_ovarian.parallel import Progress, silent
-from napari_ovarian.slides.slide import Slide
-from napari_ovarian.training.cohort import Cohort
 from napari_ovarian.workflows.batch import STAGE, run_batch
 from napari_ovarian.workflows.catalogue import load_model
 from napari_ovarian.workflows.examining import Examiner
@@ -41,8 +39,8 @@ def classify(
     `regions`, or a file of them, each get a verdict too; excluded ones take no part in any.
     `quick` samples the tissue until the verdict is settled, and marks it provisional.
     """
-    single = isinstance(slides, Slide | Cohort | str | Path)
-    inputs = [slides] if isinstance(slides, Slide | Cohort | str | Path) else list(slides)
+    single = isinstance(slides, Input)
+    inputs = [slides] if isinstance(slides, Input) else list(slides)
     jobs = jobs_from(inputs, regions, mpp)
     examiner = prepared(jobs, load_model(model, progress), out, quick, heatmaps)
     if not single or is_many(inputs[0]):

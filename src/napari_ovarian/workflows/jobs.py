@@ -8,15 +8,16 @@ from pathlib import Path
 
 from napari_ovarian.errors import OvarianError
 from napari_ovarian.slides.annotations import read_regions
-from napari_ovarian.slides.opening import open_slide
+from napari_ovarian.slides.location import Address, Location, location
+from napari_ovarian.slides.opening import open_slide, slide_location
 from napari_ovarian.slides.pixel_size import given
 from napari_ovarian.slides.regions import Region
 from napari_ovarian.slides.slide import Slide
-from napari_ovarian.training.cohort import Cohort, is_cohort, read_cohort
+from napari_ovarian.training.cohort import AMBIGUOUS_ADDRESSES, Cohort, is_cohort, read_cohort
 from napari_ovarian.training.rows import Row
 from napari_ovarian.workflows.results_folder import ResultsFolder, by_slide, is_heatmap
 
-Input = Slide | Cohort | str | Path
+Input = Slide | Cohort | str | Location
 Regions = Sequence[Region] | str | Path
 
 
@@ -56,13 +57,15 @@ def jobs_from(
     """In the order given. No slide is opened, so that a bad one fails alone and later."""
     if mpp is not None:
         given(Path("these slides"), mpp, "")
-    opened: dict[Path, Slide] = {}
+    opened: dict[Location, Slide] = {}
     groups: dict[str, list[Row]] = {}
     for source in _without_repeats(list(inputs)):
         if isinstance(source, Slide) and mpp is None:
             opened[source.path.absolute()] = source
         for name, rows in by_slide(_rows(source, mpp)).items():
             if _paths(groups.setdefault(name, rows)) != _paths(rows):
+                if name == str(rows[0].path):
+                    raise OvarianError(f"{name}: {AMBIGUOUS_ADDRESSES}")
                 raise OvarianError(
                     f"Two cohorts each have a slide {name!r}; classify one cohort at a time."
                 )
@@ -85,39 +88,46 @@ def is_many(source: Input) -> bool:
         return False
 
 
-def _without_repeats(inputs: list[Input]) -> Iterator[Input]:
-    """A shell's `*` names a MIRAX slide twice: by its file, and by its folder."""
-    paths = {os.path.normpath(Path(i).absolute()): i for i in inputs if isinstance(i, str | Path)}
+def _without_repeats(inputs: list[Input]) -> Iterator[Slide | Cohort | Location]:
+    """A shell's `*` names a MIRAX or Deep Zoom slide twice: by its file, and by its folder."""
+    named = [_located(source) for source in inputs]
+    paths = {os.path.normpath(i.absolute()): i for i in named if isinstance(i, Path)}
     kept = {source for path, source in paths.items() if f"{path}.mrxs" not in paths}
-    return (source for source in inputs if not isinstance(source, str | Path) or source in kept)
+    return (source for source in named if not isinstance(source, Path) or source in kept)
 
 
-def _rows(source: Input, mpp: float | None) -> list[Row]:
+def _located(source: Input) -> Slide | Cohort | Location:
+    if isinstance(source, Slide | Cohort):
+        return source
+    return location(source) if is_many(source) else slide_location(source)
+
+
+def _rows(source: Slide | Cohort | Location, mpp: float | None) -> list[Row]:
     if isinstance(source, Cohort):
         return [replace(row, mpp=row.mpp or mpp) for row in source]
     if isinstance(source, Slide):
         square = source.pixel_size and len(set(source.pixel_size)) == 1
         return [_lone_row(source.path, mpp or (source.mpp if square else None))]
-    if not is_many(source):
-        return [_lone_row(Path(source), mpp)]
+    if isinstance(source, Address) or not is_many(source):
+        return [_lone_row(source, mpp)]
     rows = [row for row in read_cohort(source, mpp=mpp) if not is_heatmap(row.path)]
-    if not rows and ResultsFolder(Path(source)).exists():
+    if not rows and ResultsFolder(source).exists():
         raise OvarianError(f"{source} holds results, not slides; open it with `view`.")
     return rows
 
 
-def _lone_row(path: Path, mpp: float | None) -> Row:
+def _lone_row(path: Location, mpp: float | None) -> Row:
     name = str(path)
     return Row(1, path.absolute(), None, name, None, None, None, name, mpp, False, None)
 
 
-def _paths(rows: list[Row]) -> set[Path]:
+def _paths(rows: list[Row]) -> set[Location]:
     return {row.path for row in rows}
 
 
-def _fields(rows: list[Row], opened: dict[Path, Slide]) -> Iterator[Field]:
+def _fields(rows: list[Row], opened: dict[Location, Slide]) -> Iterator[Field]:
     """An image that is listed twice counts once."""
-    images: dict[Path, list[Row]] = {}
+    images: dict[Location, list[Row]] = {}
     for row in rows:
         images.setdefault(row.path, []).append(row)
     return (Field(tuple(listing), opened.get(path)) for path, listing in images.items())

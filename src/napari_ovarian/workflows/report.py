@@ -13,6 +13,9 @@ from napari_ovarian.review.journal import Journal
 from napari_ovarian.review.project import Project
 from napari_ovarian.review.worklist import Case
 from napari_ovarian.review.workup import Workup
+from napari_ovarian.slides.location import Address, Location, location
+from napari_ovarian.slides.opening import slide_location
+from napari_ovarian.storage import home
 from napari_ovarian.training.cohort import Cohort, is_cohort
 from napari_ovarian.training.rows import Row, listed
 from napari_ovarian.workflows.catalogue import load_model
@@ -38,14 +41,14 @@ def report(
         project = open_project(source, mpp)
         journal, cases = _journal(project, reader), _cases(project, case)
     else:
-        project = _lone_slide(Path(source).absolute(), case, mpp)
+        project = _lone_slide(slide_location(source).absolute(), case, mpp)
         journal, cases = _journal(project, reader) if reader else None, project.cases
     if journal:
         asked, cases = len(cases), [one for one in cases if _is_revealed(journal, one)]
         if not cases:
             raise OvarianError(
                 f"A report would show {journal.reader} answers that are still hidden; commit a "
-                f"diagnosis first, with `napari-ovarian view {source}`."
+                f"diagnosis first, with `napari-ovarian view {location(source)}`."
             )
         if hidden := asked - len(cases):
             yield f"Cases left out because {journal.reader} has yet to read them: {hidden:,}."
@@ -68,9 +71,11 @@ def file_name(case: Case, history: History, reader: str) -> str:
     return re.sub(r"\W+", "-", " ".join(words)).strip("-") + ".html"
 
 
-def _lone_slide(path: Path, name: str | None, mpp: float | None) -> Project:
+def _lone_slide(path: Location, name: str | None, mpp: float | None) -> Project:
     row = Row(1, path, None, "", name, None, None, str(path), mpp, False, None)
-    return Project(Cohort(path.parent, (row,), names_patients=False))
+    # An address has no folder for its maps, so they are kept in napari-ovarian's own.
+    source = home() / path.name if isinstance(path, Address) else path.parent
+    return Project(Cohort(source, (row,), names_patients=False))
 
 
 def _journal(project: Project, reader: str | None) -> Journal | None:

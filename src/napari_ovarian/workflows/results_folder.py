@@ -21,6 +21,8 @@ from napari_ovarian.errors import OvarianError
 from napari_ovarian.exports.summary import write_summary
 from napari_ovarian.models.file import SUFFIX, read_model
 from napari_ovarian.models.model import Model
+from napari_ovarian.slides.formats.deepzoom_folders import is_descriptor, short_name
+from napari_ovarian.slides.location import Address, Location, location
 from napari_ovarian.storage import remove, writing
 from napari_ovarian.training.cohort import Cohort
 from napari_ovarian.training.rows import Row
@@ -135,8 +137,13 @@ class ResultsFolder:
 
     def folder_of(self, row: Row) -> Path:
         """The place for a slide's files, by its first row. No other slide shares it."""
-        name = row.path.stem if Path(row.slide).name == row.path.name else row.slide
-        code = key_of(os.path.normpath(row.path), name)[:10]
+        name = row.slide
+        if Path(name).name == Path(str(row.path)).name:
+            name = row.path.stem
+            if is_descriptor(row.path):
+                name = short_name(row.path).removesuffix(row.path.suffix)
+        place = str(row.path) if isinstance(row.path, Address) else os.path.normpath(row.path)
+        code = key_of(place, name)[:10]
         plain = re.sub(r"[^\w-]+", "_", name).strip("_-")[:48] or "slide"
         return self.path / "slides" / f"{plain}-{code}"
 
@@ -157,16 +164,20 @@ class ResultsFolder:
         folder = self.folder_of(row)
         remove(folder / RESULT, *_ours(folder), *folder.glob(_DRAFTS))
 
-    def _placed(self, path: Path | None) -> list[str] | None:
+    def _placed(self, path: Location | None) -> list[str] | None:
         """A path both whole and from this folder, so that the slides or the results can move."""
         if path is None:
             return None
+        if isinstance(path, Address):
+            return [str(path)]
         near = path.drive == self.path.absolute().drive
         return [str(path), os.path.relpath(path, self.path) if near else str(path)]
 
-    def _found(self, place: list[str] | None) -> Path | None:
+    def _found(self, place: list[str] | None) -> Location | None:
         if place is None:
             return None
+        if isinstance(address := location(place[0]), Address):
+            return address
         whole, near = Path(place[0]), Path(os.path.normpath(self.path.absolute() / place[1]))
         return next(filter(os.path.exists, (whole, near)), whole)
 
@@ -188,7 +199,7 @@ def field_prefix(index: int, count: int) -> str:
     return f"field-{index + 1}-" if count > 1 else ""
 
 
-def is_heatmap(path: Path) -> bool:
+def is_heatmap(path: Location) -> bool:
     """Whether an image is one that `classify` wrote, which no folder of slides should count."""
     return bool(_OURS.fullmatch(path.name) and re.search(r"-[0-9a-f]{10}$", path.parent.name))
 

@@ -5,6 +5,7 @@ from pathlib import Path
 
 from napari_ovarian.errors import OvarianError
 from napari_ovarian.review.project import Project
+from napari_ovarian.slides.location import Address, Location
 from napari_ovarian.training.cohort import Cohort, read_cohort
 from napari_ovarian.workflows.results_folder import ResultsFolder
 
@@ -24,9 +25,13 @@ def open_project(worklist: str | Path, mpp: float | None = None) -> Project:
 def _results_near(cohort: Cohort) -> list[ResultsFolder]:
     """Those of these slides, inside the worklist's folder or next to it; the latest first."""
     base = cohort.source if cohort.source.is_dir() else cohort.source.parent
-    slides, found = {row.path.resolve() for row in cohort}, []
+    slides, found = {_place(row.path) for row in cohort}, []
     for results in map(ResultsFolder, (*base.glob("*/"), *base.parent.glob("*/"))):
         with suppress(OvarianError, OSError):
-            if results.exists() and any(row.path.resolve() in slides for row in results.cohort()):
+            if results.exists() and any(_place(row.path) in slides for row in results.cohort()):
                 found.append((results.model_path.stat().st_mtime, results))
     return [results for _, results in sorted(found, key=lambda pair: -pair[0])]
+
+
+def _place(path: Location) -> str:
+    return str(path if isinstance(path, Address) else path.resolve())
