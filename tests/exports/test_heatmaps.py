@@ -15,10 +15,10 @@ from PIL import Image
 from napari_ovarian.diagnosis.patch_map import PatchMap, State
 from napari_ovarian.errors import OvarianError
 from napari_ovarian.exports import tables
-from napari_ovarian.exports.colours import as_rgb, legend
+from napari_ovarian.exports.colours import as_rgb, blend, legend
 from napari_ovarian.exports.geojson import write_heatmap_geojson
 from napari_ovarian.exports.heatmaps import write_heatmap
-from napari_ovarian.exports.pictures import OPACITY, heatmap_picture
+from napari_ovarian.exports.pictures import heatmap_picture
 from napari_ovarian.slides.grid import Grid
 from napari_ovarian.slides.opening import open_slide
 
@@ -101,7 +101,7 @@ def test_each_pixel_of_the_picture_has_the_colour_of_its_cell(slide):
     height, width = slide.thumbnail(150).shape[:2]
     picture = np.asarray(heatmap_picture(slide, patch_map, 150, NOTE))
     colours = np.array([[255] * 3, *(as_rgb(colour) for _, colour in legend(CLASSES))])
-    tints = 255 + OPACITY * (colours - 255)
+    tints = np.vstack([colours[:1], blend(colours[1:], colours[0])])
     labels = patch_map.labels()
     expected = [
         [

@@ -1,32 +1,66 @@
-"""Colours for classes, which stand out on H&E and stay apart for colour-blind readers."""
+"""The colours of classes, and how they are laid on tissue."""
 
 import colorsys
 import itertools
 from collections.abc import Iterator, Sequence
 
-UNFAMILIAR = "#404040"
+import numpy as np
 
-# Five of Okabe and Ito's colours, and then each time the one, neither pink nor purple, that is
-# farthest from all before it under simulated protanopia, deuteranopia and tritanopia.
-_PALETTE = (
-    *("#D55E00", "#F0E442", "#009E73", "#56B4E9", "#0072B2"),
-    *("#882200", "#0000BB", "#00FFBB", "#CCAA55", "#005577"),
+UNFAMILIAR = "#9B9B9B"
+OPACITY = 0.7
+LUMA = 0.299, 0.587, 0.114
+USUAL_GREY = 0.62  # tissue of this brightness takes exactly the colour of its legend
+CONTRAST = 1.7  # of the tissue's detail, before the opacity weakens it
+DETAIL = -0.5, 0.4  # its limits, past which one class would start to look like another
+
+# Tumour and its subtypes are vivid, and other tissue is muted. The hues follow QuPath's classes
+# or the tissue's own look. The shades were then moved apart, under simulated protanopia,
+# deuteranopia and tritanopia, and over the darkest and the palest tissue.
+_FIXED = {
+    "hgsc": "#FF5A00",
+    "lgsc": "#FFC700",
+    "ec": "#04AB53",
+    "cc": "#01B1FF",
+    "mc": "#1159FF",
+    "tumour": "#D51318",
+    "benign epithelium": "#347E76",
+    "stroma": "#A7D1BD",
+    "lymphocytes": "#635483",
+    "necrosis": "#3D2E1F",
+    "adipose": "#FFFFB9",
+    "mucin": "#D2CBF2",
+    "blood": "#833B49",
+}
+_SYNONYMS = {
+    "tumor": "tumour",
+    "mucosa": "benign epithelium",
+    "immune cells": "lymphocytes",
+    "debris": "necrosis",
+    "fat": "adipose",
+    "mucus": "mucin",
+}
+# Other classes borrow the colours that are free. Orange and red come last, since they mean tumour.
+_BORROWED = (
+    *("ec", "mc", "lgsc", "cc", "lymphocytes", "benign epithelium", "adipose", "blood"),
+    *("stroma", "necrosis", "mucin", "hgsc", "tumour"),
 )
-_FIXED = dict(zip(("HGSC", "LGSC", "EC", "CC", "MC"), _PALETTE, strict=False))
 
 
 def class_colours(classes: Sequence[str]) -> list[str]:
-    """A hex colour for each class. A subtype has the same one in every model."""
-    chosen = {name: _FIXED[name] for name in classes if name in _FIXED}
+    """A hex colour for each class. A subtype or a common tissue has the same one in every model."""
+    chosen: dict[str, str] = {}
+    for name in sorted(classes, key=lambda name: name.casefold() in _SYNONYMS):
+        colour = _FIXED.get(_SYNONYMS.get(name.casefold(), name.casefold()))
+        if colour and colour not in chosen.values():
+            chosen[name] = colour
     free = (colour for colour in _colours() if colour not in chosen.values())
-    # Tumour gets the first choice, which is the colour of alarm.
-    for name in sorted(classes, key=lambda name: name.casefold() not in ("tumour", "tumor")):
+    for name in classes:
         chosen[name] = chosen.get(name) or next(free)
     return [chosen[name] for name in classes]
 
 
 def _colours() -> Iterator[str]:
-    yield from _PALETTE
+    yield from (_FIXED[name] for name in _BORROWED)
     for n in itertools.count():
         hue = 0.05 + 0.6 * (n * 0.618034 % 1)  # from orange to blue, never pink or purple
         channels = colorsys.hls_to_rgb(hue, 0.22 + 0.56 * (n * 0.414214 % 1), 0.85)
@@ -40,3 +74,15 @@ def as_rgb(colour: str) -> list[int]:
 def legend(classes: Sequence[str]) -> list[tuple[str, str]]:
     """The name and colour of each value of `PatchMap.labels`, from 1 upwards."""
     return [*zip(classes, class_colours(classes), strict=True), ("unfamiliar", UNFAMILIAR)]
+
+
+def blend(colours: np.ndarray, tissue: np.ndarray) -> np.ndarray:
+    """Class colours over tissue, both as (..., 3) bytes.
+
+    The tissue only lightens or darkens a colour, because mixing in the stain would change its
+    hue: green over pink is grey. `plugin.layers.shading` does the same on the graphics card.
+    """
+    grey = (tissue * np.array(LUMA, np.float32)).sum(axis=-1, keepdims=True)
+    detail = np.clip(CONTRAST * (grey / 255 - USUAL_GREY), *DETAIL)
+    shaded = colours + 255 * (1 - OPACITY) * detail
+    return np.rint(shaded.clip(0, 255)).astype(np.uint8)

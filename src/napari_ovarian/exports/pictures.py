@@ -8,10 +8,9 @@ import numpy as np
 from PIL import Image, ImageDraw, ImageFont
 
 from napari_ovarian.diagnosis.patch_map import PatchMap
-from napari_ovarian.exports.colours import as_rgb, legend
+from napari_ovarian.exports.colours import as_rgb, blend, legend
 from napari_ovarian.slides.slide import Slide
 
-OPACITY = 0.55
 _NARROWEST = 480  # pixels, so that the legend fits under a tall slide
 
 
@@ -35,15 +34,11 @@ def _tinted(thumbnail: np.ndarray, patch_map: PatchMap) -> Image.Image:
         np.minimum((np.arange(pixels) + 0.5) * extent / pixels, cells - 1).astype(int)
         for pixels, extent, cells in zip(thumbnail.shape[:2], grid.extent, grid.shape, strict=True)
     )
-    tints = [[*as_rgb(colour), round(255 * OPACITY)] for _, colour in legend(patch_map.classes)]
+    colours = np.array([as_rgb(colour) for _, colour in legend(patch_map.classes)], np.uint8)
     labels = patch_map.labels()[np.ix_(rows, columns)]
-    tint = Image.fromarray(np.array([[0, 0, 0, 0], *tints], np.uint8)[labels])
-    picture = Image.fromarray(thumbnail).convert("RGB")
-    # Tinting grey tissue keeps each hue as the legend shows it; over pink, yellow turns orange.
-    tinted = picture.convert("L").convert("RGB")
-    tinted.paste(tint, mask=tint)
-    picture.paste(tinted, mask=Image.fromarray(labels > 0))
-    return picture
+    picture, mapped = thumbnail.copy(), labels > 0
+    picture[mapped] = blend(colours[labels[mapped] - 1], thumbnail[mapped])
+    return Image.fromarray(picture)
 
 
 def _caption(
@@ -54,7 +49,8 @@ def _caption(
     font = _font(em)
     bar, length = _scale_bar(um_per_pixel, width / 5)
     keys = [(length, "black", bar, em // 4), *((name, colour, em, em) for name, colour in entries)]
-    words = f"{note[:1].upper()}{note[1:].rstrip('.')}{'.' * bool(note)} For research use only."
+    caveat = f"{note[:1].upper()}{note[1:].rstrip('.')}." if note else ""
+    words = f"{caveat} For research use only."
 
     picture = Image.new("RGB", (width, 2 * em * (len(keys) + len(words.split()) + 1)), "white")
     draw = ImageDraw.Draw(picture)
@@ -71,7 +67,7 @@ def _caption(
         text = " ".join(text.split())
         left = place(across + em / 2 + font.getlength(text), 1.5 * em)
         top = y - down // 2
-        draw.rectangle((left, top, left + across - 1, top + down - 1), colour)
+        draw.rectangle((left, top, left + across - 1, top + down - 1), colour, "black")
         draw.text((left + across + em / 2, y), text, "black", font, "lm")
     x = width
     for word in words.split():
