@@ -59,6 +59,8 @@ def test_the_page_has_every_part_and_nothing_of_the_patient_but_the_name(page, w
     assert float(re.search(r"excluded regions.*?>([\d.]+) mm²", text)[1]) == pytest.approx(
         0.04, 0.3
     )
+    assert re.search(r"Papillae.*?CC (100|>99|\d\d)% \([\d.]+&nbsp;mm²\)", text, re.S)
+    assert re.search(r"CC</td>\s*<td[^>]*>\d+%</td>\s*<td[^>]*>(&gt;)?\d+%</td>", text)
     assert not re.search(r"secret|\.tif|src=|href=|url\(|OME", text)
     assert page.pictures and not any(picture.getexif() for picture in page.pictures)
 

@@ -18,6 +18,7 @@ from napari_ovarian import storage
 from napari_ovarian.diagnosis.analysis import Analysis
 from napari_ovarian.diagnosis.result import Result, counted
 from napari_ovarian.exports.colours import legend
+from napari_ovarian.exports.composition import as_percent, largest_first, share_of
 from napari_ovarian.exports.pictures import heatmap_picture
 from napari_ovarian.models.model import Model
 from napari_ovarian.models.subtypes import SUBTYPES
@@ -60,6 +61,7 @@ def write_report(path: str | Path, workup: Workup, history: History) -> None:
         lstrip_blocks=True,
     )
     pages.filters |= {"spelt_out": spelt_out, "mm2": _mm2, "share": _share, "css": _css}
+    pages.filters |= {"percent": as_percent, "share_of": share_of, "largest_first": largest_first}
     page = pages.get_template("report.html").render(
         name=case_name(workup.case, history),
         today=datetime.now().astimezone(),
@@ -71,7 +73,6 @@ def write_report(path: str | Path, workup: Workup, history: History) -> None:
         premise=second_opinion.premise(results.values()),
         caveat=stains.CAVEAT,
         slides=[_slide(workup, history, result, regions) for result in results.values()],
-        colours=dict(legend(workup.model.classes)),
         model=describe(workup.model),
         text=_text(workup, history, results, flags),
     )
@@ -133,6 +134,7 @@ def _slide(workup: Workup, history: History, result: Result, regions: Regions) -
     return {
         "result": result,
         "heatmaps": heatmaps,
+        "colours": dict(legend(workup.analyses[rows[0]].map.classes)) if rows else {},
         "fields": len(rows),
         "field_um": workup.model.card.geometry.patch_um,
         "evidence": {

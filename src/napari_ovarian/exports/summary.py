@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from napari_ovarian.diagnosis.result import Result, discordant
+from napari_ovarian.exports.composition import as_percent, largest_first, share_of
 from napari_ovarian.exports.tables import write_table
 from napari_ovarian.models.model import Model
 from napari_ovarian.training.rows import Row
@@ -23,6 +24,8 @@ def disagreeing(rows: Sequence[Row], results: Sequence[Result]) -> list[bool]:
 
 def write_summary(path: Path, rows: Sequence[Row], results: Sequence[Result], model: Model) -> None:
     scored = model.card.diagnoses or model.classes
+    mapped = (name for result in results for name in result.composition if name != "unfamiliar")
+    classes = [*dict.fromkeys([*model.classes, *mapped]), "unfamiliar"]
     lines = [
         {
             "slide": result.slide,
@@ -41,7 +44,7 @@ def write_summary(path: Path, rows: Sequence[Row], results: Sequence[Result], mo
                 f"mm2_{name}": _rounded(result.composition.get(name, 0.0))
                 if result.composition
                 else None
-                for name in (*model.classes, "unfamiliar")
+                for name in classes
             },
             "reason": result.reason,
             "remarks": " ".join(result.remarks),
@@ -50,10 +53,26 @@ def write_summary(path: Path, rows: Sequence[Row], results: Sequence[Result], mo
             "model": model.name,
             "model_checksum": result.model,
             "patches_csv": result.patches_csv,
+            **{
+                f"percent_{name}": round(100 * share_of(result, name), 2)
+                if result.area_mm2
+                else None
+                for name in classes
+            },
+            "regions": "; ".join(_region(r, number) for number, r in enumerate(result.regions, 1)),
         }
         for row, result, disagrees in zip(rows, results, disagreeing(rows, results), strict=True)
     ]
     write_table(path, lines)
+
+
+def _region(region: Result, number: int) -> str:
+    """In words, since the table has one row for each slide."""
+    parts = (
+        f"{name} {as_percent(share_of(region, name))} ({region.composition[name]:.4f} mm2)"
+        for name in largest_first(region)
+    )
+    return f"{region.name or f'Region {number}'}: {', '.join(parts) or 'no tissue'}"
 
 
 def _rounded(value: float | None) -> float | None:
