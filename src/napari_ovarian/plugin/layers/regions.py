@@ -1,5 +1,6 @@
 """The Shapes layer in which regions are drawn. The examination holds them, at full precision."""
 
+from collections.abc import Iterator
 from dataclasses import replace
 from itertools import count
 from typing import Any, NamedTuple
@@ -7,6 +8,7 @@ from typing import Any, NamedTuple
 import napari
 import numpy as np
 import shapely
+from napari.layers import Shapes
 from qtpy.QtCore import Signal
 
 from napari_ovarian.exports.colours import class_colours
@@ -67,7 +69,7 @@ class RegionsLayer(Outlines):
         layer, regions = self.layer, list(self.exam.regions)
         if layer is None or layer._is_creating or layer._is_moving:
             return
-        shapes, known = [], len(regions)
+        shapes, known, holes_edited = [], len(regions), False
         for i, (vertices, kind) in enumerate(zip(layer.data, layer.shape_type, strict=True)):
             old = self._shapes[i] if i < len(self._shapes) else None
             if old and np.array_equal(old.vertices, vertices):
@@ -75,6 +77,9 @@ class RegionsLayer(Outlines):
             elif old is None and self._is_slip(vertices):
                 continue
             elif not (outline := _area(vertices, kind)).is_empty:
+                holes_edited |= bool(
+                    shapely.get_num_interior_rings(old.outline if old else outline)
+                )
                 shapes.append(_Shape(old.region if old else len(regions), outline, vertices.copy()))
                 if old is None:
                     regions.append(Region(outline, _new_name(regions), self.new_label))
@@ -88,6 +93,10 @@ class RegionsLayer(Outlines):
         self.exam.set_regions(kept)
         if len(shapes) != layer.nshapes:
             self._redraw()
+        elif holes_edited:  # napari draws the joins between the rings of a shape that it resized
+            selected = set(layer.selected_data)
+            self._redraw()
+            layer.selected_data = {i for i in selected if i < layer.nshapes}
         self._follow()
         if len(regions) > known:
             self.exam.set_subject(len(kept) - 1)
@@ -113,6 +122,7 @@ class RegionsLayer(Outlines):
         if self.layer is None:
             layer = self.make("Regions")
             layer.events.data.connect(self._on_data)
+            layer.mouse_drag_callbacks.append(_move_twins)  # before that of any tool
             layer.events.mode.connect(self._report_tool)
             layer.selected_data.events.items_changed.connect(self._on_selection)
             self._redraw()
@@ -185,6 +195,18 @@ class RegionsLayer(Outlines):
 
     def _report_tool(self, event: object) -> None:
         self.tool_changed.emit()
+
+
+def _move_twins(layer: Shapes, event: Any) -> Iterator[None]:
+    """A path with holes passes some corners twice, and napari would drag only one of the two."""
+    yield
+    index, corner = layer._moving_value
+    if layer.mode != "direct" or index is None or corner is None:
+        return
+    twins = (layer.data[index] == layer.data[index][corner]).all(axis=1)
+    while event.type == "mouse_move":
+        layer.data[index][twins] = layer.world_to_data(event.position)
+        yield
 
 
 def _area(vertices: np.ndarray, kind: str) -> shapely.Geometry:
