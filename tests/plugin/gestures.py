@@ -66,7 +66,7 @@ def readable(parent):
         elif isinstance(widget, QComboBox):
             texts.append(widget.currentText())
         elif isinstance(widget, Bars):
-            texts += [f"{bar.name} {bar.value}" for bar in widget.bars]
+            texts += [f"{bar.name} {bar.value} {bar.area}" for bar in widget.bars]
         elif isinstance(widget, QTableWidget):
             items = widget.findItems("", Qt.MatchFlag.MatchContains)
             texts += [f"{item.text()} {item.toolTip()}" for item in items if item]

@@ -97,11 +97,14 @@ def test_a_verdict_comes_with_its_evidence(
     for expected in result.headline, PREMISE, "Clear cell carcinoma", "mm²":
         assert expected in text
     assert station.verdict_layer.tags.labels[0].text() == f"Slide · {result.headline}"
+    shares = {bar.name: bar for bar in dock.findings.composition.bars}
+    assert shares["CC"].value.endswith("%") and shares["CC"].area.endswith(" mm²")
     assert "synthetic" in station.verdict_layer.layer.name
 
     press(station, "E")
     qtbot.waitUntil(lambda: station.field is not None)
     assert station.field == dock.evidence.fields[0] and station.field.label == "CC"
+    assert dock.look.outlines.isChecked()
     dock.evidence.galleries[0].buttons[1].click()
     top, left, height, width = dock.evidence.fields[1].box
     middle = top + height / 2, left + width / 2

@@ -13,12 +13,13 @@ from napari_ovarian.slides.tissue import Kind
 
 LONGEST = 1024  # cells along the coarsest level
 LEFT_OUT = {
-    1: (Kind.GLASS.words, "#56B4E9"),
-    2: (Kind.BACKGROUND.words, "#0072B2"),
-    3: (Kind.INK.words, "#F0E442"),
-    4: (Kind.DAMAGED.words, "#D55E00"),
-    5: ("out of focus", "#009E73"),
+    1: (Kind.GLASS.words, "#01B1FF"),
+    2: (Kind.BACKGROUND.words, "#1159FF"),
+    3: (Kind.INK.words, "#FFC700"),
+    4: (Kind.DAMAGED.words, "#FF5A00"),
+    5: ("out of focus", "#04AB53"),
 }
+_LOST = {State.GLASS: 1, State.DAMAGED: 4, State.BLURRED: 5}  # as keys of LEFT_OUT
 
 
 class Style(NamedTuple):
@@ -95,17 +96,17 @@ def left_out(analysis: Analysis) -> list[np.ndarray]:
     state = patch_map.state[np.ix_(*under)]
     kinds = levels[0][: len(state), : state.shape[1]]
     kinds[:] = tissue.kinds
-    lost = (kinds == Kind.USABLE) & np.isin(state, (State.DAMAGED, State.BLURRED))
-    kinds[lost] = np.where(state[lost] == State.DAMAGED, 4, 5)
+    usable = kinds == Kind.USABLE
+    for lost, key in _LOST.items():
+        kinds[usable & (state == lost)] = key
     return levels
 
 
-def tissue_hull(patch_map: PatchMap) -> shapely.Polygon:
-    """An outline around all usable tissue, or around the slide if it has none."""
+def tissue_frame(patch_map: PatchMap) -> shapely.Polygon:
+    """A rectangle around all usable tissue, or around the slide if it has none."""
     grid, usable = patch_map.grid, patch_map.state != State.EMPTY
-    rows = np.flatnonzero(usable.any(axis=1))
-    if not len(rows):
+    if not usable.any():
         return shapely.box(0, 0, *grid.slide_shape)
-    first, last = usable.argmax(axis=1), usable.shape[1] - 1 - usable[:, ::-1].argmax(axis=1)
-    boxes = grid.boxes(np.tile(rows, 2), np.concatenate([first[rows], last[rows]]))
-    return shapely.multipoints(boxes[:, [0, 1, 0, 3, 2, 1, 2, 3]].reshape(-1, 2)).convex_hull
+    rows, columns = (np.flatnonzero(usable.any(axis=axis))[[0, -1]] for axis in (1, 0))
+    first, last = grid.boxes(rows, columns)
+    return shapely.box(*first[:2], *last[2:])

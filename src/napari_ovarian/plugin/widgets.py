@@ -107,10 +107,13 @@ class Bar(NamedTuple):
     colour: str  # may be ""
     share: float | None = None  # None for a plain legend
     value: str = ""
+    area: str = ""  # in a column of its own, after the value
 
 
 class Bars(QWidget):
     """A legend, with a bar and a figure for each class."""
+
+    ROOMY = 9  # more lines than this are set small and close, to fit a laptop's screen
 
     def __init__(self) -> None:
         super().__init__()
@@ -119,31 +122,39 @@ class Bars(QWidget):
 
     def show_bars(self, bars: Sequence[Bar]) -> None:
         self.bars = list(bars)
+        if (style := SMALL if len(bars) > self.ROOMY else "") != self.styleSheet():
+            self.setStyleSheet(style)
+            self.ensurePolished()
         self.setFixedHeight(len(bars) * self._line)
         self.update()
 
     @property
     def _line(self) -> int:
-        return self.fontMetrics().height() + 2
+        return self.fontMetrics().height() + (0 if len(self.bars) > self.ROOMY else 2)
 
     def paintEvent(self, event: QEvent | None) -> None:
         painter, line, metrics = QPainter(self), self._line, self.fontMetrics()
         names = max((metrics.horizontalAdvance(bar.name) for bar in self.bars), default=0)
         values = max((metrics.horizontalAdvance(bar.value) for bar in self.bars), default=0)
-        names = min(names, self.width() - values - line - 50)
-        start, middle = line + names + 8, Qt.AlignmentFlag.AlignVCenter
-        room = self.width() - start - values - 8
+        areas = max(
+            (metrics.horizontalAdvance(f"  {b.area}") for b in self.bars if b.area), default=0
+        )
+        names = min(names, self.width() - values - areas - line - 50)
+        start, middle = line + names + 10, Qt.AlignmentFlag.AlignVCenter
+        room = self.width() - start - values - areas - 8
         for i, bar in enumerate(self.bars):
             top, colour = i * line, QColor(bar.colour)
             if bar.colour:
-                _block(painter, QRect(0, top + 2, line - 4, line - 4), colour)
+                _block(painter, QRect(0, top + 1, line - 2, line - 2), colour)
             name = metrics.elidedText(bar.name, Qt.TextElideMode.ElideRight, names + 2)
-            painter.drawText(QRect(line, top, names + 4, line), middle, name)
+            painter.drawText(QRect(line + 2, top, names + 4, line), middle, name)
             if bar.share is not None:
                 painter.fillRect(start, top + 4, room, line - 8, QColor(128, 128, 128, 50))
                 _block(painter, QRect(start, top + 3, round(room * bar.share), line - 6), colour)
-            whole = QRect(0, top, self.width(), line)
-            painter.drawText(whole, middle | Qt.AlignmentFlag.AlignRight, bar.value)
+            for text, end in (bar.value, self.width() - areas), (bar.area, self.width()):
+                painter.drawText(
+                    QRect(0, top, end, line), middle | Qt.AlignmentFlag.AlignRight, text
+                )
         painter.end()
 
 

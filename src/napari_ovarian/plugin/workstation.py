@@ -44,6 +44,7 @@ class Workstation(Examination):
         self.viewer = viewer
         self.layer: Image | None = None
         self.field: Field | None = None  # the one that the user chose
+        self._fill_below = 0.0  # the magnification that ends the outlines of a visit to a field
         self._given_name: str | None = None
         self._pixel_size: tuple[float, float] | None = None
         self._loose: LooseRegions | None = None  # unless whoever opened the slide keeps them
@@ -51,13 +52,15 @@ class Workstation(Examination):
 
         self.blind_changed.connect(self._follow_blind)
         self.microscope = Microscope(viewer, self)
-        self.heatmap = Heatmap(viewer, self)
+        self.heatmap = Heatmap(viewer, self, lambda: self.layer)
         self.regions_layer = RegionsLayer(viewer, self)
         self.verdict_layer = SlideVerdict(viewer, self)
         self.field_layer = Outlines(viewer, self, "field")
         self.ruler = Ruler(viewer, self)
         self.live = Live(self, self.microscope)
         self.analysis_changed.connect(self._forget_field)
+        self.microscope.moved.connect(self._follow_zoom)
+        self.heatmap.look_changed.connect(self._follow_look)
         self.regions_changed.connect(self._save_regions)
         viewer.layers.events.inserted.connect(self._on_layers)
         viewer.layers.events.removed.connect(self._on_layers)
@@ -104,19 +107,36 @@ class Workstation(Examination):
 
     def choose_field(self, field: Field | None) -> None:
         self.field = None if self.blind else field
-        if self.field is None:
+        if self.field is None or self.slide is None:
             self.field_layer.place.clear()
         else:
             if self.field_layer.layer is None:
                 self.field_layer.make("Chosen field")
-            self.field_layer.draw([_box(self.field)])
+            whole = shapely.box(0, 0, *self.slide.shape)
+            self.field_layer.draw([_box(self.field) & whole])
             self.field_layer.layer.editable = False
         self.field_changed.emit()
 
     def show_field(self, field: Field) -> None:
-        """Take the viewer there."""
+        """Take the viewer there, with the heatmap as outlines until the user zooms out again."""
         self.choose_field(field)
         self.microscope.frame(_box(field), 0.4)
+        if not self.heatmap.look.outlines:
+            self._fill_below = self.microscope.magnification / 3
+            self.heatmap.change(outlines=True)
+
+    def _follow_zoom(self) -> None:
+        if self.microscope.magnification < self._fill_below:
+            self._end_visit()
+
+    def _follow_look(self) -> None:
+        if not self.heatmap.look.outlines:
+            self._fill_below = 0.0
+
+    def _end_visit(self) -> None:
+        """Outlines that the user chose are kept."""
+        if self._fill_below:
+            self.heatmap.change(outlines=False)
 
     def _leave(self, keep: Image | None) -> None:
         others = [layer for layer in self._slide_layers() if layer is not keep]
@@ -172,7 +192,7 @@ class Workstation(Examination):
 
     def _follow_blind(self) -> None:
         self.name = self._rename()
-        self.choose_field(None)
+        self._forget_field()
         self.message.emit("")
         self.viewer.status = ""
 
@@ -203,6 +223,7 @@ class Workstation(Examination):
 
     def _forget_field(self) -> None:
         self.choose_field(None)
+        self._end_visit()
 
 
 def _box(field: Field) -> shapely.Polygon:

@@ -1,5 +1,6 @@
 """The likeliest class of each cell, one class's probability, and what was left out."""
 
+from collections.abc import Callable
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -9,9 +10,10 @@ from napari.layers import Image
 from napari.utils.colormaps import Colormap
 from qtpy.QtCore import QObject, Signal
 
-from napari_ovarian.exports.colours import class_colours, legend
+from napari_ovarian.exports.colours import OPACITY, class_colours, legend
 from napari_ovarian.plugin.examination import Examination
 from napari_ovarian.plugin.layers.place import Place, coloured, layer_name, levels, raster, recolour
+from napari_ovarian.plugin.layers.shading import Shading
 from napari_ovarian.plugin.painting import LEFT_OUT, Painting, Style, left_out, pyramid
 from napari_ovarian.slides.grid import Grid
 
@@ -19,21 +21,31 @@ from napari_ovarian.slides.grid import Grid
 @dataclass(frozen=True)
 class Look:
     visible: bool = True
-    opacity: float = 0.45
+    outlines: bool = False  # only the borders between classes, so that the nuclei can be seen
+    opacity: float = OPACITY
     only: int | None = None
     threshold: float = 0.0
     left_out: bool = False  # in place of the classes, whose colours it shares
 
 
+def map_classes(exam: Examination) -> tuple[str, ...]:
+    """The classes of the legend. A map may have more than the model that draws it."""
+    return exam.analysis.map.classes if exam.analysis else exam.model.classes
+
+
 class Heatmap(QObject):
     look_changed = Signal()
 
-    def __init__(self, viewer: napari.Viewer, exam: Examination) -> None:
+    def __init__(
+        self, viewer: napari.Viewer, exam: Examination, slide: Callable[[], Image | None]
+    ) -> None:
         super().__init__(exam)
         self._exam = exam
         self.classes, self.probability, self.left_out, self.file = (
             Place(viewer, part) for part in ("heatmap", "probability", "left out", "file")
         )
+        places = self.classes, self.probability, self.left_out, self.file
+        self._shading = Shading(viewer, places, slide)
         self.look = Look()
         self._painting: Painting | None = None
         self._stale = False
@@ -58,7 +70,7 @@ class Heatmap(QObject):
 
     def step_class(self, step: int) -> None:
         """From the likeliest class through each class's probability, and round again."""
-        choices = [None, *range(len(self._exam.model.classes))]
+        choices = [None, *range(len(map_classes(self._exam)))]
         chosen = choices[(choices.index(self.look.only) + step) % len(choices)]
         self.change(only=chosen, visible=True, left_out=False)
 
@@ -90,7 +102,7 @@ class Heatmap(QObject):
     def _put(self, grid: Grid, arrays: list[np.ndarray]) -> None:
         """Show arrays in the heatmap's layer, which is made anew only for another grid."""
         model, layer = self._exam.model, self.classes.layer
-        colours = [colour for _, colour in legend(model.classes)]
+        colours = [colour for _, colour in legend(map_classes(self._exam))]
         name = layer_name("Heatmap", model.card.note)
         if layer is None or grid != self._grid:
             layer = coloured(arrays, colours, name=name, **raster(grid.pixel_size, grid.step))
@@ -137,11 +149,14 @@ class Heatmap(QObject):
         look, painting = self.look, self._painting
         one_class = bool(painting and painting.style.only is not None)
         mapped = look.visible and not look.left_out
-        # A probability fades by itself, so it gets more of the opacity.
-        for place, visible, opacity in (
-            (self.classes, mapped, look.opacity),
-            (self.probability, mapped and one_class, look.opacity**0.5),
-            (self.left_out, look.visible, look.opacity),
+        opacity = 1.0 if look.outlines else look.opacity
+        self._shading.show_outlines(look.outlines)
+        if (saved := self.file.layer) is not None:
+            saved.opacity = opacity
+        for place, visible in (
+            (self.classes, mapped),
+            (self.probability, mapped and one_class),
+            (self.left_out, look.visible),
         ):
             if (layer := place.layer) is not None:
                 if layer.visible != visible:

@@ -15,9 +15,10 @@ from napari_ovarian.diagnosis.result import Result
 from napari_ovarian.exports.colours import class_colours
 from napari_ovarian.plugin.examination import Examination
 from napari_ovarian.plugin.jobs import Jobs, delay
+from napari_ovarian.plugin.layers.heatmap import map_classes
 from napari_ovarian.plugin.layers.place import Place, layer_name, vector
 from napari_ovarian.plugin.layers.tags import Tags
-from napari_ovarian.plugin.painting import tissue_hull
+from napari_ovarian.plugin.painting import tissue_frame
 
 WIDTH_PX = 2.5
 INK = "#101010"
@@ -65,7 +66,7 @@ class Outlines(QObject):
         self._tag()
 
     def colour_of(self, result: Result | None) -> str:
-        classes = self.exam.model.classes
+        classes = map_classes(self.exam)
         if result and result.diagnosis:
             return darker(class_colours(classes)[classes.index(result.diagnosis)])
         return INK
@@ -114,7 +115,7 @@ class SlideVerdict(Outlines):
             return
         if self.layer is None:
             layer = self.make(layer_name("Verdict", result.note))
-            self.draw([tissue_hull(result.maps[0])])
+            self.draw([tissue_frame(result.maps[0])])
             layer.editable = False
         self.layer.edge_color = self.colour_of(result)
         self.label([f"Slide · {headline(result)}"])
@@ -177,7 +178,7 @@ def darker(colour: str) -> str:
 
 
 def headline(result: Result) -> str:
-    return result.headline + ", provisional" * result.provisional
+    return f"{result.headline}, provisional" if result.provisional else result.headline
 
 
 def length(microns: float) -> str:

@@ -35,7 +35,7 @@ REST_MS = 150  # the cursor must rest so long before its field is explained
 HINT = (
     "Point at a mapped part of the slide to see why it has its class. Click to find more like it."
 )
-UNCLASSIFIED = {State.DAMAGED: "Damaged", State.BLURRED: "Out of focus"}
+UNCLASSIFIED = {State.GLASS: "Glass", State.DAMAGED: "Damaged", State.BLURRED: "Out of focus"}
 
 
 class FieldPage(QWidget):

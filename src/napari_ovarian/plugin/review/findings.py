@@ -4,7 +4,9 @@ from qtpy.QtWidgets import QWidget
 
 from napari_ovarian.diagnosis.result import Result
 from napari_ovarian.exports.colours import legend
+from napari_ovarian.exports.composition import as_percent, share_of
 from napari_ovarian.plugin.examination import Subject
+from napari_ovarian.plugin.layers.heatmap import map_classes
 from napari_ovarian.plugin.painting import LEFT_OUT
 from napari_ovarian.plugin.review import wording
 from napari_ovarian.plugin.widgets import (
@@ -71,7 +73,7 @@ class FindingsPage(QWidget):
         station = self._station
         diagnoses = bool(station.model.card.diagnoses)
         if result is None:
-            lines = [self._next_step(), wording.NO_DIAGNOSIS * (not diagnoses)]
+            lines = [self._next_step(), "" if diagnoses else wording.NO_DIAGNOSIS]
         else:
             reason = wording.NO_DIAGNOSIS if result.status == "mapped" else result.reason
             lines = [wording.in_full(result), reason]
@@ -80,7 +82,7 @@ class FindingsPage(QWidget):
         show_text(self.reason, ("\n" if result else "\n\n").join(filter(None, lines)))
         show_text(self.premise, result.premise if result else "")
         shares = result.probabilities if result and diagnoses else {}
-        colours = dict(legend(station.model.classes))
+        colours = dict(legend(map_classes(station)))
         ranked = sorted(shares.items(), key=lambda item: -item[1])
         self.probabilities.show_bars(
             [Bar(name, colours[name], share, wording.percent(share)) for name, share in ranked]
@@ -102,16 +104,16 @@ class FindingsPage(QWidget):
 
     def _show_tissue(self, result: Result | None) -> None:
         station = self._station
-        if station.heatmap.look.left_out:
+        entries = legend(map_classes(station))
+        if station.heatmap.look.left_out or station.blind or station.analysis is None:
             heading, bars = "", []
         elif result is None or not result.area_mm2:
-            heading = "Legend" * (station.analysis is not None and not station.blind)
-            bars = [Bar(*entry) for entry in legend(station.model.classes) if heading]
+            heading, bars = "Legend", [Bar(*entry) for entry in entries]
         else:
             heading, bars = f"Tissue: {wording.area(result.area_mm2)} mm²", []
-            for name, colour in legend(station.model.classes):
-                mm2 = result.composition.get(name, 0.0)
-                bars.append(Bar(name, colour, mm2 / result.area_mm2, f"{wording.area(mm2)} mm²"))
+            for name, colour in entries:
+                share, mm2 = share_of(result, name), result.composition.get(name, 0.0)
+                bars.append(Bar(name, colour, share, as_percent(share), f"{wording.area(mm2)} mm²"))
         show_text(self.tissue, heading)
         self.composition.show_bars(bars)
 
@@ -122,12 +124,12 @@ class FindingsPage(QWidget):
         bars = [
             Bar(
                 words,
-                colour * layer,
+                colour if layer else "",
                 None,
                 f"{wording.area(areas[words])} mm²" if words in areas else "",
             )
             for words, colour in LEFT_OUT.values()
             if layer or areas.get(words)
         ]
-        show_text(self.left_out, "Left out of the slide" * bool(bars))
+        show_text(self.left_out, "Left out of the slide" if bars else "")
         self.causes.show_bars(bars)

@@ -10,7 +10,7 @@ from napari_ovarian.plugin.layers.place import PART
 from napari_ovarian.plugin.microscope import MAGNIFICATIONS
 from napari_ovarian.plugin.workstation import Workstation
 
-HELP = "H heatmap   L live   C classes   E evidence   M ruler   1 to 5 magnification   Ctrl+Z undo"
+HELP = "H heatmap   O outlines   L live   C classes   E evidence   M ruler   1 to 5 magnification"
 
 
 class Keys(QObject):
@@ -25,6 +25,7 @@ class Keys(QObject):
         self._station, heatmap = station, station.heatmap
         actions: dict[str, Callable[[], object]] = {
             "H": lambda: heatmap.change(visible=not heatmap.look.visible),
+            "O": lambda: heatmap.change(outlines=not heatmap.look.outlines, visible=True),
             "L": toggle_live,
             "M": station.toggle_ruler,
             "C": partial(heatmap.step_class, 1),

@@ -78,9 +78,9 @@ class RegionsPage(QWidget):
         if result:
             verdict = "No diagnosis" if result.status == "mapped" else headline(result)
             reason = wording.NO_DIAGNOSIS if result.status == "mapped" else result.reason
-            most = wording.composition(result, 2)
+            most = wording.main_classes(result)
             brief = f"{verdict}\nArea: {most}" if most else verdict
-            tissue = f"{wording.area(result.area_mm2)} mm² of tissue: {wording.composition(result)}"
+            tissue = wording.composition(result)
             full = "\n".join(filter(None, (verdict, reason, tissue, result.premise, result.note)))
         return station.title(index), area, brief, full, region.excluded
 

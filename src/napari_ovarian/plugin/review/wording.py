@@ -1,6 +1,7 @@
 """Findings in a pathologist's words."""
 
 from napari_ovarian.diagnosis.result import Result
+from napari_ovarian.exports.composition import as_percent, largest_first, share_of
 from napari_ovarian.models.subtypes import SUBTYPES
 
 BLIND = "The model's opinion is hidden until you have committed your own."
@@ -26,7 +27,16 @@ def in_full(result: Result) -> str:
     return " or ".join(SUBTYPES[name].lower() for name in names if name in SUBTYPES).capitalize()
 
 
-def composition(result: Result, most: int | None = None) -> str:
-    ranked = sorted(result.composition.items(), key=lambda item: -item[1])
-    shares = ((name, mm2 / result.area_mm2) for name, mm2 in ranked[:most] if mm2)
-    return ", ".join(f"{name} {share:.0%}" for name, share in shares if share >= 0.005)
+def main_classes(result: Result) -> str:
+    """The two classes with the most area, in percent."""
+    names = largest_first(result)[:2]
+    return ", ".join(f"{name} {as_percent(share_of(result, name))}" for name in names)
+
+
+def composition(result: Result) -> str:
+    """The area of the tissue, and then a line for each class in it."""
+    lines = [f"{area(result.area_mm2)} mm² of tissue"]
+    for name in largest_first(result):
+        share, mm2 = share_of(result, name), result.composition[name]
+        lines.append(f"{name}: {as_percent(share)}, {area(mm2)} mm²")
+    return "\n".join(lines)
