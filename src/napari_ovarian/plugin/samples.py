@@ -14,7 +14,7 @@ from napari_ovarian.workflows.demo import demo_slide
 URL = "https://openslide.cs.cmu.edu/download/openslide-testdata/Aperio/CMU-1-Small-Region.svs"
 SHA256 = "ed92d5a9f2e86df67640d6f92ce3e231419ce127131697fbbce42ad5e002c8a7"
 OVARY_URL = "https://images.patolojiatlasi.com/ovarianserousmicropapillary/HE.dzi"
-OVARY_MPP = 0.5  # The slide states none; this is judged from the size of its red cells.
+OVARY_MPP = 0.5  # The slide states none, and looks like a scan at 20×.
 OVARY_CAPTION = (
     "Ovary: serous borderline tumour, micropapillary variant\n"
     "Pathology Atlas, Serdar Balcı and contributors (MIT licence)\n"
@@ -61,7 +61,8 @@ def _show_ovary_caption(viewer: napari.Viewer) -> None:
             overlay.visible = False
             viewer.layers.events.removed.disconnect(hide_when_closed)
 
-    overlay.update({"text": OVARY_CAPTION, "position": "top_left", "box": True, "visible": True})
+    overlay.update({"text": OVARY_CAPTION, "position": "bottom_left", "font_size": 9, "box": True})
+    overlay.visible = True
     viewer.layers.events.removed.connect(hide_when_closed)
 
 
