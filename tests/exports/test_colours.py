@@ -81,3 +81,9 @@ def test_the_tissue_shows_through_every_colour():
     colours = np.uint8([as_rgb(colour) for _, colour in legend(LEGENDS["diagnosis"])])
     dark, pale = (rgb2lab(blend(colours, np.uint8(STAINS[s]))) for s in ("nucleus", "pale H&E"))
     assert (pale - dark)[:, 0].min() > 10
+
+
+def test_fat_and_mucin_can_be_told_from_the_glass_beside_them():
+    glass = np.uint8(STAINS["glass"])
+    colours = np.uint8([as_rgb(colour) for _, colour in legend(LEGENDS["tissue"])])
+    assert deltaE_ciede2000(rgb2lab(blend(colours, glass)), rgb2lab(glass[None])).min() > 12

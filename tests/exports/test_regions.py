@@ -45,7 +45,7 @@ def test_qupath_gets_its_own_classes_and_origin(tmp_path):
     assert first["properties"] == {
         "objectType": "annotation",
         "name": "A",
-        "classification": {"name": "HGSC", "color": [255, 90, 0]},
+        "classification": {"name": "HGSC", "color": [255, 84, 0]},
     }
     assert second["properties"]["classification"]["name"] == "Ignore*"
     assert read_regions(tmp_path / "r.geojson", mirax).regions == regions

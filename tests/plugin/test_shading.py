@@ -84,6 +84,15 @@ def test_a_probability_has_the_colour_of_its_class(station, chart, seen):
     assert (read_as(pixels[:, 2], CLASSES) == 3).all() and (pixels[:, 1] == TISSUE).all()
 
 
+def test_a_probability_is_outlined_where_it_is_over_a_half(station, chart, settle):
+    chart.map.probabilities[0, :4, 2] = 0.1, 0.4, 0.6, 0.9
+    heatmap = station.heatmap
+    heatmap.change(only=2, outlines=True)
+    settle()
+    assert list(heatmap.classes.layer.data[0, :4]) == [0, 0, 3, 3]
+    assert not heatmap.probability.layer.visible
+
+
 def test_the_map_keeps_its_colours_without_the_slide_and_after_3d(viewer, station, chart, seen):
     before = seen(inside_cells())
     station.layer.visible = False

@@ -6,7 +6,7 @@ from collections.abc import Iterator, Sequence
 
 import numpy as np
 
-UNFAMILIAR = "#9B9B9B"
+UNFAMILIAR = "#939393"
 OPACITY = 0.7
 LUMA = 0.299, 0.587, 0.114
 USUAL_GREY = 0.62  # tissue of this brightness takes exactly the colour of its legend
@@ -17,18 +17,18 @@ DETAIL = -0.5, 0.4  # its limits, past which one class would start to look like 
 # or the tissue's own look. The shades were then moved apart, under simulated protanopia,
 # deuteranopia and tritanopia, and over the darkest and the palest tissue.
 _FIXED = {
-    "hgsc": "#FF5A00",
-    "lgsc": "#FFC700",
-    "ec": "#04AB53",
-    "cc": "#01B1FF",
-    "mc": "#1159FF",
-    "tumour": "#D51318",
-    "benign epithelium": "#347E76",
-    "stroma": "#A7D1BD",
-    "lymphocytes": "#635483",
-    "necrosis": "#3D2E1F",
-    "adipose": "#FFFFB9",
-    "mucin": "#D2CBF2",
+    "hgsc": "#FF5400",
+    "lgsc": "#FFC900",
+    "ec": "#02A555",
+    "cc": "#00A1FF",
+    "mc": "#1348FF",
+    "tumour": "#D21317",
+    "benign epithelium": "#337870",
+    "stroma": "#9FC8B3",
+    "lymphocytes": "#625682",
+    "necrosis": "#3A2F1E",
+    "adipose": "#F8FBB6",
+    "mucin": "#BEBDEB",
     "blood": "#833B49",
 }
 _SYNONYMS = {

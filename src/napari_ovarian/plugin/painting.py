@@ -13,11 +13,11 @@ from napari_ovarian.slides.tissue import Kind
 
 LONGEST = 1024  # cells along the coarsest level
 LEFT_OUT = {
-    1: (Kind.GLASS.words, "#01B1FF"),
-    2: (Kind.BACKGROUND.words, "#1159FF"),
-    3: (Kind.INK.words, "#FFC700"),
-    4: (Kind.DAMAGED.words, "#FF5A00"),
-    5: ("out of focus", "#04AB53"),
+    1: (Kind.GLASS.words, "#00A1FF"),
+    2: (Kind.BACKGROUND.words, "#1348FF"),
+    3: (Kind.INK.words, "#FFC900"),
+    4: (Kind.DAMAGED.words, "#FF5400"),
+    5: ("out of focus", "#02A555"),
 }
 _LOST = {State.GLASS: 1, State.DAMAGED: 4, State.BLURRED: 5}  # as keys of LEFT_OUT
 
@@ -25,6 +25,7 @@ _LOST = {State.GLASS: 1, State.DAMAGED: 4, State.BLURRED: 5}  # as keys of LEFT_
 class Style(NamedTuple):
     only: int | None = None  # the class whose probability is shown, rather than the likeliest
     threshold: float = 0.0  # less probable cells stay clear
+    outlines: bool = False  # of that class, around the cells in which it is more likely than not
 
 
 def pyramid(shape: tuple[int, int]) -> list[np.ndarray]:
@@ -71,13 +72,16 @@ class Painting:
         return cells[waiting]
 
     def _paint(self, cells: np.ndarray) -> None:
-        only, threshold = self.style
+        only, threshold, outlines = self.style
         at = np.unravel_index(cells, self.map.grid.shape)
         source = np.unravel_index(self._source[cells] - 1, self.map.grid.shape)
         state, shares = self.map.state[source], self.map.probabilities[source]
         share = shares.max(axis=1) if only is None else shares[:, only]
         sure = (state == State.MAPPED) & (share >= threshold)
-        labels = (shares.argmax(axis=1) + 1) * (sure & (only is None))
+        if only is None:
+            labels = np.where(sure, shares.argmax(axis=1) + 1, 0)
+        else:
+            labels = np.where(sure & outlines & (share > 0.5), only + 1, 0)
         labels[state == State.UNFAMILIAR] = len(self.map.classes) + 1
         self.labels[0][at] = labels
         self.percent[0][at] = np.rint(100 * share * sure)

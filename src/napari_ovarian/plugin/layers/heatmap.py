@@ -117,7 +117,8 @@ class Heatmap(QObject):
         exam, painting, sketches = self._exam, self._painting, self._exam.sketches
         self._stale = exam.jobs.running("paint")
         if painting and not exam.blind and not self._stale:
-            style = Style(self.look.only, self.look.threshold)
+            look = self.look
+            style = Style(look.only, look.threshold, look.outlines and look.only is not None)
             exam.jobs.start("paint", lambda _: painting.update(style, sketches), self._painted)
 
     def _painted(self, changed: bool) -> None:
@@ -155,7 +156,7 @@ class Heatmap(QObject):
             saved.opacity = opacity
         for place, visible in (
             (self.classes, mapped),
-            (self.probability, mapped and one_class),
+            (self.probability, mapped and one_class and not look.outlines),
             (self.left_out, look.visible),
         ):
             if (layer := place.layer) is not None:
