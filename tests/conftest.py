@@ -62,6 +62,29 @@ def phantoms(tmp_path_factory):
     return made
 
 
+@pytest.fixture(scope="session")
+def nodules(phantoms):
+    """Phantoms that are mostly stroma, and a model that subtypes only the tumour in them.
+
+    `cohort` has slide labels only, `finder` is a tissue model of other phantoms, and `model`
+    carries it. `slides` are new to both: "HGSC" and "CC" have a nodule, and "stroma" has none.
+    """
+    from napari_ovarian.models.file import read_model
+    from tests import nodules as made
+
+    folder = phantoms.cohort.parent / "nodules"
+    with FileLock(f"{folder}.lock"):
+        if not (folder / "model.safetensors").exists():
+            made.draw_and_train(folder)
+    return SimpleNamespace(
+        folder=folder,
+        cohort=folder / "cohort.csv",
+        finder=read_model(folder / "finder.safetensors"),
+        model=read_model(folder / "model.safetensors"),
+        slides={name: folder / f"unseen-{name}.tif" for name in made.UNSEEN},
+    )
+
+
 def _draw_and_train(made):
     from napari_ovarian.models.recipe import load_recipe
     from napari_ovarian.slides.phantoms import write_phantom
@@ -76,4 +99,4 @@ def _draw_and_train(made):
     for seed, (subtype, path) in enumerate(made.slides.items(), start=100):
         write_phantom(path, subtype, seed, size=1024)
     recipe = load_recipe("default").model_copy(update={"jitter": 0, "megapixels": 0.6})
-    train(made.cohort, made.model_path, recipe=recipe)
+    train(made.cohort, made.model_path, recipe=recipe, tumour_model="none")

@@ -26,7 +26,8 @@ def model(request, tmp_path_factory):
         regions = f"{seed}.geojson" if request.param == "regions" else ""
         rows.append(f"{seed}.tif,{subtype},p{seed},{regions}")
     (folder / "cohort.csv").write_text("\n".join(rows))
-    return train(folder / "cohort.csv", recipe=load_recipe("default").model_copy(update=SMALL))
+    recipe = load_recipe("default").model_copy(update=SMALL)
+    return train(folder / "cohort.csv", recipe=recipe, tumour_model="none")
 
 
 @pytest.fixture(scope="module")

@@ -1,6 +1,5 @@
 """The statistics of verdicts, on made-up patch probabilities."""
 
-from types import SimpleNamespace
 
 import numpy as np
 import pytest
@@ -9,6 +8,7 @@ from napari_ovarian.diagnosis.aggregation import Patches, aggregate
 from napari_ovarian.diagnosis.calibration import Case, calibrate
 from napari_ovarian.diagnosis.result import discordant
 from napari_ovarian.diagnosis.verdict import Verdict, judge
+from napari_ovarian.models.card import Card
 from napari_ovarian.models.classifiers import log_softmax
 
 NAMES = ("HGSC", "EC", "CC")
@@ -27,7 +27,7 @@ def card(truths, signal, learn=False, **how):
     cases = [Case(slide(rng, k, signal, **how), k, i, True) for i, k in enumerate(truths)]
     cases += [case._replace(patches=case.patches.take([0]), whole=False) for case in cases]
     calibration = calibrate(cases, NAMES, EVERY, 5.0, learn)
-    return SimpleNamespace(classes=NAMES, diagnoses=NAMES, novelty_limit=5, calibration=calibration)
+    return Card.model_construct(classes=NAMES, diagnoses=NAMES, novelty_limit=5, calibration=calibration)
 
 
 @pytest.fixture(scope="module")

@@ -1,12 +1,12 @@
 """The Train dock in a real window."""
 
 import pytest
-import shapely
 
 from napari_ovarian.plugin import dialogs
 from napari_ovarian.slides.phantoms import tissue_outline, tumour_outline, write_phantom
 from napari_ovarian.slides.regions import Region
 from napari_ovarian.workflows.catalogue import load_model
+from tests.nodules import inner_box, table
 from tests.plugin.gestures import add_dock, choose, drag, readable
 
 SIZE = 1024
@@ -18,11 +18,6 @@ def dock(viewer, station, qtbot, tmp_path, monkeypatch):
     dock = add_dock(viewer, "Train")
     yield dock
     qtbot.waitUntil(lambda: dock.jobs.idle and dock.teaching.teacher.jobs.idle, timeout=60_000)
-
-
-def inner_box(outline):
-    centre, edge = shapely.maximum_inscribed_circle(outline).coords
-    return shapely.Point(centre).buffer(0.7 * shapely.LineString([centre, edge]).length).envelope
 
 
 def test_teaching_maps_and_learns_again_across_slides(station, dock, settle, qtbot, tmp_path):
@@ -80,6 +75,7 @@ def test_a_cohort_trains_in_the_background_and_shows_its_card(
     assert not (tmp_path / "ours.safetensors").exists()
 
     choose(page.task, "A diagnosis for each slide")
+    choose(page.finder.box, "None: read all the tissue")
     page.start.click()
     station.open(slides["CC"])
     qtbot.waitUntil(lambda: dock.tabs.currentWidget() is dock.card, timeout=240_000)
@@ -90,3 +86,24 @@ def test_a_cohort_trains_in_the_background_and_shows_its_card(
     assert station.model.name == "tissue"
     dock.card.use.click()
     assert station.model.name == "ours" and station.model.card.diagnoses
+
+
+def test_a_taught_model_or_a_file_can_be_the_tumour_finder(
+    dock, qtbot, nodules, tmp_path, monkeypatch
+):
+    page, teacher = dock.cohort, dock.teaching.teacher
+    assert page.finder.chosen == "tissue"
+    monkeypatch.setattr(dialogs, "file_to_open", lambda *_: tmp_path / "finder.safetensors")
+    choose(page.finder.box, "A model file…")
+    assert page.finder.chosen == tmp_path / "finder.safetensors"
+
+    teacher.model = nodules.finder
+    teacher.changed.emit()
+    choose(page.finder.box, "The model that you taught")
+    page.path.setText(str(table(nodules, tmp_path, more=[(nodules.slides["stroma"], "CC")])))
+    page.start.click()
+    qtbot.waitUntil(lambda: dock.tabs.currentWidget() is dock.card, timeout=240_000)
+    assert dock.card.model.card.finder.checksum == nodules.finder.checksum
+    assert "unseen-stroma.tif, so it takes no part" in dock.card.text.toPlainText()
+    teacher.forget()
+    assert page.finder.chosen == "tissue"

@@ -14,6 +14,7 @@ import pytest
 
 from napari_ovarian import OvarianError, classify, train
 from napari_ovarian.workflows import cluster as clusters
+from tests.nodules import RECIPE
 
 LOOPBACK = "--host", "127.0.0.1", "--no-dashboard", "--dashboard-address", "127.0.0.1:0"
 
@@ -45,11 +46,13 @@ def cluster(tmp_path_factory):
 
 
 def test_results_and_models_equal_the_local_ones_though_a_worker_is_killed(
-    cluster, phantoms, little, tmp_path
+    cluster, phantoms, nodules, little, tmp_path
 ):
     cohort, recipe = little
-    model = train(cohort, recipe=recipe, scheduler=cluster.address)
-    assert model.checksum == train(cohort, recipe=recipe).checksum
+    model = train(cohort, recipe=recipe, tumour_model="none", scheduler=cluster.address)
+    assert model.checksum == train(cohort, recipe=recipe, tumour_model="none").checksum
+    settings = {"recipe": RECIPE, "tumour_model": nodules.finder, "scheduler": cluster.address}
+    assert train(nodules.cohort, **settings).checksum == nodules.model.checksum
 
     def kill(stage, done, total):
         if done == 1:

@@ -32,6 +32,15 @@ def few_resamples(monkeypatch):
     monkeypatch.setattr(scores, "RESAMPLES", 50)
 
 
+@pytest.fixture(scope="module", autouse=True)
+def no_finder():
+    """These images are stripes, in which no finder would find tumour."""
+    with pytest.MonkeyPatch.context() as patch:
+        for module in "train", "evaluate":
+            patch.setattr(f"napari_ovarian.workflows.{module}.tumour_finder", lambda *_: None)
+        yield
+
+
 @pytest.fixture(scope="module")
 def table(tmp_path_factory):
     """Each patient has two slides of one field."""

@@ -4,8 +4,9 @@ import numpy as np
 import pytest
 
 from napari_ovarian import train
-from napari_ovarian.training import extraction, sampling
+from napari_ovarian.training import extraction, finding, sampling
 from napari_ovarian.workflows.resuming import checkpoints
+from tests.nodules import RECIPE
 
 
 @pytest.fixture
@@ -34,19 +35,30 @@ def test_only_sound_answers_to_the_same_work_are_reused(kept_files):
     assert not kept_files()
 
 
-def test_an_interrupted_training_resumes_to_the_same_model(little, kept_files, monkeypatch):
+@pytest.mark.parametrize("finds", [False, True], ids=["all tissue", "tumour first"])
+def test_an_interrupted_training_resumes_to_the_same_model(
+    little, nodules, kept_files, monkeypatch, finds
+):
     cohort, recipe = little
-    expected = train(cohort, recipe=recipe)
+    if finds:
+        cohort, recipe = nodules.cohort, RECIPE
+    settings = {
+        "recipe": recipe,
+        "tumour_model": nodules.folder / "finder.safetensors" if finds else None,
+    }
+    expected = train(cohort, **settings)
+    assert bool(expected.finder) == finds
 
     def interrupt(stage, done, total):
         if stage == "Describing patches" and done > total / 2:
             raise KeyboardInterrupt
 
     with pytest.raises(KeyboardInterrupt):
-        train(cohort, recipe=recipe, progress=interrupt)
+        train(cohort, progress=interrupt, **settings)
     described, original = [], extraction.patch_vector
     monkeypatch.setattr(extraction, "patch_vector", lambda *a: described.append(1) or original(*a))
     monkeypatch.setattr(sampling, "find_tissue", None)
-    assert train(cohort, recipe=recipe).checksum == expected.checksum
+    monkeypatch.setattr(finding, "find_tissue", None)
+    assert train(cohort, **settings).checksum == expected.checksum
     assert 0 < len(described) / recipe.copies.versions < expected.card.training.patches / 2
     assert not kept_files()

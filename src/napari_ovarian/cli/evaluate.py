@@ -15,6 +15,7 @@ from napari_ovarian.cli.shared import (
     say,
     warn,
 )
+from napari_ovarian.cli.train import TumourModel
 
 if TYPE_CHECKING:
     from napari_ovarian.training.evaluation.results import Evaluation
@@ -29,6 +30,7 @@ def evaluate(
         list[str] | None,
         typer.Option(help="A recipe's name or TOML file; repeat it to compare several."),
     ] = None,
+    tumour_model: TumourModel = "tissue",
     task: Annotated[
         str | None, typer.Option(help="diagnosis (the default) or tissue; a model knows its own.")
     ] = None,
@@ -63,6 +65,7 @@ def evaluate(
             out,
             recipe=recipe or (),
             model=model,
+            tumour_model=tumour_model,
             task=task,
             split=split,
             folds=folds,

@@ -5,7 +5,23 @@ from typing import Annotated
 
 import typer
 
-from napari_ovarian.cli.shared import Mpp, Scheduler, TaskOption, print_facts, progress_bars, say
+from napari_ovarian.cli.shared import (
+    Mpp,
+    Scheduler,
+    TaskOption,
+    print_facts,
+    progress_bars,
+    say,
+    warn,
+)
+
+TumourModel = Annotated[
+    str,
+    typer.Option(
+        metavar="MODEL|none",
+        help="The tissue model that finds the tumour to subtype, or 'none' to read all the tissue.",
+    ),
+]
 
 
 def train(
@@ -21,6 +37,7 @@ def train(
     recipe: Annotated[
         str, typer.Option(metavar="NAME|FILE", help="A named recipe, or a TOML file.")
     ] = "default",
+    tumour_model: TumourModel = "tissue",
     keep_pictures: Annotated[
         bool,
         typer.Option(
@@ -38,16 +55,21 @@ def train(
     from napari_ovarian.models.summary import describe
     from napari_ovarian.workflows.train import train
 
+    remarks: list[str] = []
     with progress_bars() as progress:
         model = train(
             cohort,
             out,
             task=task,
             recipe=recipe,
+            tumour_model=tumour_model,
             mpp=mpp,
             keep_pictures=keep_pictures,
             scheduler=scheduler,
             progress=progress,
+            remark=remarks.append,
         )
     print_facts(describe(model))
+    for remark in remarks:
+        warn(remark)
     say(f"Wrote {out}.")

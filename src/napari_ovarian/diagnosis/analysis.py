@@ -1,12 +1,15 @@
 """One slide under one model: the engine that fills the patch map, block by block."""
 
-from collections.abc import Generator
+import threading
+from collections.abc import Generator, Sequence
 
 import numpy as np
 import shapely
 
 from napari_ovarian.diagnosis.blocks import square_blocks, tight_parts
+from napari_ovarian.diagnosis.drawn_tumour import drawn_tumour
 from napari_ovarian.diagnosis.patch_map import PatchMap, State
+from napari_ovarian.diagnosis.tumour_search import Encoded, Reading, TumourSearch, shares_codes
 from napari_ovarian.features.pooling import merge_windows
 from napari_ovarian.models.familiarity import SIGNATURE
 from napari_ovarian.models.geometry import Geometry
@@ -14,6 +17,7 @@ from napari_ovarian.models.model import Model
 from napari_ovarian.parallel import threaded
 from napari_ovarian.slides.focus import out_of_focus
 from napari_ovarian.slides.grid import Grid
+from napari_ovarian.slides.regions import Region
 from napari_ovarian.slides.slide import Slide
 from napari_ovarian.slides.tissue import Kind, Tissue, find_tissue
 
@@ -41,14 +45,60 @@ def usable_tissue(tissue: Tissue, grid: Grid, geometry: Geometry) -> np.ndarray:
     return cover
 
 
+def is_glass(cover: np.ndarray, reading: Reading) -> np.ndarray:
+    """The cells that have too little tissue once the finder's glass is taken away."""
+    return (reading.solid < 1) & (cover * reading.solid < LEAST_TISSUE)
+
+
 class Analysis:
-    """Any thread may ask for cells; those already done are never computed again."""
+    """Any thread may ask for cells; those already done are never computed again.
+
+    A model with a tumour finder fills two maps that depend on no regions: `subtyped`, in which
+    every cell has a subtype, and `found`, in which only the finder's tumour has. `map` takes the
+    cells of drawn tumour from the first and all others from the second. Without a finder, the
+    three are one.
+    """
 
     def __init__(self, slide: Slide, model: Model) -> None:
         self.slide, self.model = slide, model
         grid = model.card.geometry.grid(slide)
         self.tissue = find_tissue(slide)
-        self.map = self._empty_map(grid)
+        self.map = self.found = self.subtyped = self._empty_map(grid)
+        self.search = model.finder and TumourSearch(slide, self.tissue, model.finder)
+        if model.finder:
+            self.found, self.subtyped = self.map.copy(), self.map.copy()
+        self._shares_codes = bool(model.finder and shares_codes(model, model.finder.model))
+        self._drawn, self._lock = np.zeros(grid.shape, bool), threading.Lock()
+
+    def drawn_tumour(self, regions: Sequence[Region]) -> np.ndarray:
+        """A mask of the cells in which these regions overrule the finder."""
+        return drawn_tumour(
+            self.map.grid, regions if self.search else (), self.model.card.diagnoses
+        )
+
+    def map_with(self, regions: Sequence[Region]) -> PatchMap:
+        """The map as it is with these regions, whichever ones `map` follows."""
+        drawn = self.drawn_tumour(regions)
+        if not drawn.any():
+            return self.found
+        patch_map = self.found.copy()
+        patch_map.take_from(self.subtyped, np.argwhere(drawn))
+        return patch_map
+
+    def follow(self, regions: Sequence[Region]) -> bool:
+        """Let `map` subtype the tumour among these regions, and say whether that changed it."""
+        before, self._drawn = self._drawn, self.drawn_tumour(regions)
+        changed = np.argwhere(before != self._drawn)
+        self.show(changed)
+        return bool(len(changed))
+
+    def show(self, cells: np.ndarray) -> None:
+        """Bring some cells (n, 2) of `map` up to date with the two maps behind it."""
+        if self.search:
+            with self._lock:
+                drawn = self._drawn[tuple(cells.T)]
+                self.map.take_from(self.subtyped, cells[drawn])
+                self.map.take_from(self.found, cells[~drawn])
 
     def pending(self, outline: shapely.Geometry | None = None) -> np.ndarray:
         """The cells (n, 2) that wait to be classified, in an outline or on the whole slide."""
@@ -90,6 +140,10 @@ class Analysis:
         for state, words in LEFT_OUT.items():
             lost = self.map.areas_mm2(*np.nonzero(self.map.state == state)).sum()
             areas[words] = areas.get(words, 0.0) + float(lost)
+        if self.search:
+            at = np.nonzero(self.map.tissue != self.subtyped.tissue)
+            glass = self.subtyped.areas_mm2(*at) - self.map.areas_mm2(*at)
+            areas[Kind.GLASS.words] += float(glass.sum())
         return areas
 
     def _empty_map(self, grid: Grid) -> PatchMap:
@@ -112,14 +166,19 @@ class Analysis:
         return block
 
     def _classify(self, cells: np.ndarray) -> None:
-        model, patch_map, geometry = self.model, self.map, self.model.card.geometry
+        model, patch_map, geometry = self.model, self.subtyped, self.model.card.geometry
         corners = geometry.corners(patch_map.grid, cells)
         first = corners.min(axis=0)
         corners -= first
         size = corners.max(axis=0) + geometry.span
         images, damaged = geometry.read(self.slide, model.margins, first, size)
-        views = zip(model.extractors, images, geometry.cell_px, strict=True)
-        vectors = [extractor.windows(image, side, corners) for extractor, image, side in views]
+        views = list(zip(model.extractors, images, geometry.cell_px, strict=True))
+        encoded, vectors = None, []
+        if self._shares_codes:
+            extractor, image, side = views.pop(0)
+            encoded = Encoded(image, extractor.encoder.transform(image), first * side)
+            vectors.append(encoded.windows(extractor, side, corners))
+        vectors += [extractor.windows(image, side, corners) for extractor, image, side in views]
         prediction = model.predict(np.concatenate(vectors, axis=1) if vectors[1:] else vectors[0])
 
         state = np.where(
@@ -133,7 +192,33 @@ class Analysis:
         state[prediction.glass] = State.GLASS
         state[merge_windows(damaged, span, np.logical_or)[at]] = State.DAMAGED
         where = tuple(cells.T)
-        patch_map.probabilities[where] = prediction.probabilities
+        patch_map.probabilities[(*where, slice(len(model.card.classes)))] = prediction.probabilities
         patch_map.novelty[where] = prediction.novelty
         patch_map.signature[where] = prediction.signature
         patch_map.state[where] = state  # last, for those who read the map meanwhile
+        if self.search:
+            self._find(cells, self.search.block(patch_map.grid, cells, encoded), self.search)
+            self.show(cells)
+
+    def _find(self, cells: np.ndarray, reading: Reading, search: TumourSearch) -> None:
+        """Keep the subtypes of the cells of tumour, and give the rest their tissue class."""
+        found, limit, finder = self.found, self.model.card.novelty_limit, search.finder.model
+        where, other = tuple(cells.T), ~reading.tumour
+        probabilities, novelty = self.subtyped.probabilities[where], self.subtyped.novelty[where]
+        names = [name.casefold() for name in found.classes]
+        tissues = np.zeros_like(probabilities)
+        for name in finder.card.other_tissues:
+            column = reading.probabilities[:, finder.classes.index(name)]
+            tissues[:, names.index(name.casefold())] += column
+        probabilities[other] = tissues[other] / tissues[other].sum(axis=1, keepdims=True)
+        novelty[other] = reading.novelty[other] * limit
+
+        state, tissue = self.subtyped.state[where], self.subtyped.tissue[where]
+        seen = np.isin(state, (State.MAPPED, State.UNFAMILIAR))
+        state[seen] = np.where(novelty[seen] > limit, State.UNFAMILIAR, State.MAPPED)
+        glass = is_glass(tissue, reading)
+        state[seen & glass] = State.GLASS
+        found.tissue[where] = np.where(seen & ~glass, tissue * reading.solid, tissue)
+        found.probabilities[where], found.novelty[where] = probabilities, novelty
+        found.signature[where] = self.subtyped.signature[where]
+        found.state[where] = state

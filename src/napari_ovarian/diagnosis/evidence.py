@@ -1,15 +1,16 @@
 """The fields behind a verdict, the parts behind a patch, and the fields that look alike."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
 from napari_ovarian.diagnosis.aggregation import tumour
 from napari_ovarian.diagnosis.analysis import Analysis
-from napari_ovarian.diagnosis.patch_map import State
+from napari_ovarian.diagnosis.patch_map import PatchMap, State
 from napari_ovarian.diagnosis.result import counted
 from napari_ovarian.diagnosis.verdict import Verdict
+from napari_ovarian.models.geometry import Geometry
 from napari_ovarian.slides.regions import Region
 
 Cell = tuple[int, int]
@@ -25,7 +26,10 @@ class Field:
 
 def field_at(analysis: Analysis, cell: Cell, label: str | None = None) -> Field:
     """A classified cell, with the probability of a class: by default of its likeliest."""
-    patch_map, geometry = analysis.map, analysis.model.card.geometry
+    return _field(analysis.map, analysis.model.card.geometry, cell, label)
+
+
+def _field(patch_map: PatchMap, geometry: Geometry, cell: Cell, label: str | None) -> Field:
     shares = patch_map.probabilities[cell]
     index = patch_map.classes.index(label) if label else int(shares.argmax())
     top, left = geometry.corners(patch_map.grid, np.array(cell)) * patch_map.grid.step
@@ -46,16 +50,16 @@ def fields_for(
     analysis: Analysis, label: str, regions: Sequence[Region] = (), count: int = 4
 ) -> list[Field]:
     """The fields most typical of a class, spread over the slide; none in which another leads."""
-    patch_map, card = analysis.map, analysis.model.card
+    patch_map, card = analysis.map_with(regions), analysis.model.card
     cells = np.argwhere(counted(patch_map, regions) & (patch_map.state == State.MAPPED))
-    shares, index = patch_map.probabilities[tuple(cells.T)], card.classes.index(label)
+    shares, index = patch_map.probabilities[tuple(cells.T)], patch_map.classes.index(label)
     fit = shares.argmax(axis=1) == index
     if label in card.diagnoses:
-        fit &= tumour(shares, np.isin(card.classes, card.diagnoses))
+        fit &= tumour(shares, card.diagnostic)
     merit = (shares[:, index] * patch_map.tissue[tuple(cells.T)])[fit]
     apart = max(card.geometry.span, np.sqrt(fit.sum() / count) / 2)
     return [
-        field_at(analysis, cell, label)
+        _field(patch_map, card.geometry, cell, label)
         for cell in _spread(analysis, cells[fit], merit, count, apart)
     ]
 
@@ -75,6 +79,8 @@ def similar_examples(
     analysis: Analysis, cell: Cell, count: int = 6
 ) -> list[tuple[str, np.ndarray | None]]:
     """The nearest training examples: the class of each, and its picture if the model holds any."""
+    if field_at(analysis, cell).label not in analysis.model.card.classes:
+        return []  # they are all of the model's own classes, and none is of the finder's
     labels, signatures, pictures = analysis.model.examples
     nearest = np.argsort(_distances(signatures, analysis.map.signature[cell]))[:count]
     return [
@@ -87,10 +93,16 @@ def influence(analysis: Analysis, cell: Cell, label: str | None = None) -> np.nd
     model, geometry = analysis.model, analysis.model.card.geometry
     side = 9 if geometry.span == 3 else 4
     corner = geometry.corners(analysis.map.grid, np.array(cell))
+    label = field_at(analysis, cell, label).label
+    if analysis.search and label not in model.card.classes:
+        grid = replace(analysis.map.grid, cell_um=geometry.patch_um / side)
+        parts = corner * (side // geometry.span) + np.argwhere(np.ones((side, side)))
+        column = analysis.search.finder.model.classes.index(label)
+        return analysis.search.block(grid, parts).probabilities[:, column].reshape(side, side)
     images, _ = geometry.read(analysis.slide, model.margins, corner)
     views = zip(model.extractors, images, strict=True)
     scores = model.classifier.scores(np.hstack([e.without_each_part(i, side) for e, i in views]))
-    index = model.classes.index(field_at(analysis, cell, label).label)
+    index = model.classes.index(label)
     lead = (scores[:, index] - scores.mean(axis=1)).reshape(side, side)
     return (lead.mean() - lead) * model.card.sharpness
 

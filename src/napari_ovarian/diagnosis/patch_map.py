@@ -1,7 +1,8 @@
 """What a model says of each cell of a slide."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from enum import IntEnum
+from typing import Self
 
 import numpy as np
 
@@ -16,6 +17,10 @@ class State(IntEnum):
     DAMAGED = 4
     BLURRED = 5
     GLASS = 6  # a clear space within the tissue, as the model saw it
+
+
+# The state is the last to be written and the first to be read, since threads share a map.
+ARRAYS = "tissue", "probabilities", "novelty", "signature", "state"
 
 
 @dataclass
@@ -38,6 +43,16 @@ class PatchMap:
     def complete(self) -> bool:
         return not (self.state == State.PENDING).any()
 
+    def copy(self) -> Self:
+        return replace(self, **{name: getattr(self, name).copy() for name in reversed(ARRAYS)})
+
+    def take_from(self, other: "PatchMap", cells: np.ndarray) -> None:
+        """Give some cells (n, 2) the values that they have in another map of the same grid."""
+        at = tuple(cells.T)
+        values = {name: getattr(other, name)[at] for name in reversed(ARRAYS)}
+        for name in ARRAYS:
+            getattr(self, name)[at] = values[name]
+
     def areas_mm2(self, rows: np.ndarray, columns: np.ndarray) -> np.ndarray:
         """The usable tissue in each of these cells."""
         return self.grid.areas_mm2(rows, columns) * self.tissue[rows, columns]
@@ -49,3 +64,6 @@ class PatchMap:
         labels = np.where(state == State.MAPPED, likeliest, 0).astype(np.uint8)
         labels[state == State.UNFAMILIAR] = len(self.classes) + 1
         return labels
+
+
+Selection = tuple[PatchMap, np.ndarray]  # a map, and which of its cells count

@@ -37,14 +37,14 @@ def sample(
     patch_map, card = analysis.map, analysis.model.card
     wanted = counted(patch_map, regions) & (patch_map.state != State.EMPTY)
     cells = np.argwhere(wanted)
-    total = patch_map.areas_mm2(*cells.T).sum()
+    total = analysis.subtyped.areas_mm2(*cells.T).sum()  # with any glass that a finder will find
     order, chosen, count = evenly(cells), np.zeros_like(wanted), FIRST
     # Lone patches share no work, so past this many a full pass is as quick.
     while count * 2 * card.geometry.span**2 < len(cells):
         chosen[tuple(order[:count].T)] = True
         yield from analysis.fill(order[:count], workers, block_px=1)
-        patches, _ = gather([(patch_map, chosen)])
-        scale = total / patch_map.areas_mm2(*order[:count].T).sum()
+        patches, _ = gather([(analysis.map_with(regions), chosen)])
+        scale = total / analysis.subtyped.areas_mm2(*order[:count].T).sum()
         patches = patches._replace(areas=patches.areas * scale)
         if _settled(patches, card, count):
             return patches
@@ -60,7 +60,7 @@ def _settled(patches: Patches, card: Card, count: int) -> bool:
         return False
     if verdict.status == "mapped":
         return True
-    found = tumour(patches.probabilities, np.isin(card.classes, card.diagnoses)).sum()
+    found = tumour(patches.probabilities, card.diagnostic).sum()
     if found < LEAST_TUMOUR and verdict.status != "unfamiliar":
         return False
     size = len(patches.areas)

@@ -7,11 +7,11 @@ from typing import Any, Self
 
 import numpy as np
 
+from napari_ovarian.diagnosis import mixtures
 from napari_ovarian.diagnosis.aggregation import Patches
 from napari_ovarian.diagnosis.analysis import Analysis
-from napari_ovarian.diagnosis.patch_map import PatchMap, State
+from napari_ovarian.diagnosis.patch_map import PatchMap, Selection, State
 from napari_ovarian.diagnosis.verdict import Verdict, judge
-from napari_ovarian.models.card import Card
 from napari_ovarian.slides.regions import Region
 
 
@@ -23,6 +23,7 @@ class Result(Verdict):
     area_mm2: float = 0.0  # of usable tissue
     provisional: bool = False  # estimated from a sample of the tissue
     left_out_mm2: dict[str, float] = field(default_factory=dict)  # by cause
+    cautions: list[str] = field(default_factory=list)  # where heatmap and verdict differ
     note: str = ""  # the model's caveat
     remarks: list[str] = field(default_factory=list)  # about this slide's files, for the user
     model: str = ""  # its checksum
@@ -38,9 +39,6 @@ class Result(Verdict):
     @classmethod
     def from_json(cls, plain: dict[str, Any]) -> Self:
         return replace(cls(**plain), regions=[cls.from_json(each) for each in plain["regions"]])
-
-
-Selection = tuple[PatchMap, np.ndarray]  # a map, and which of its cells count
 
 
 def counted(
@@ -82,11 +80,7 @@ def findings(
     """
     fields = list(zip(analyses, regions, strict=True))
     model = analyses[0].model
-    if sampled is None:
-        patches, provisional = gather([(a.map, counted(a.map, drawn)) for a, drawn in fields])
-    else:
-        patches, provisional = sampled, True
-    whole = _result(patches, provisional, model.card, slide)
+    whole = _result(fields, None, slide, sampled)
     left_out: Counter[str] = Counter()
     for analysis in analyses:
         left_out.update(analysis.left_out_mm2())
@@ -100,30 +94,48 @@ def findings(
             for region in drawn
             if not region.excluded
         ],
-        maps=[analysis.map for analysis in analyses],
+        maps=[analysis.map_with(drawn) for analysis, drawn in fields],
     )
 
 
 def region_findings(
     analysis: Analysis, region: Region, others: Sequence[Region] = (), slide: str = ""
 ) -> Result:
-    patches, provisional = gather([(analysis.map, counted(analysis.map, others, region))])
-    return replace(_result(patches, provisional, analysis.model.card, slide), name=region.name)
+    regions = others if region in others else [*others, region]
+    return replace(_result([(analysis, regions)], region, slide), name=region.name)
 
 
-def _result(patches: Patches, provisional: bool, card: Card, slide: str) -> Result:
+def _result(
+    fields: Sequence[tuple[Analysis, Sequence[Region]]],
+    within: Region | None,
+    slide: str,
+    sampled: Patches | None = None,
+) -> Result:
+    card = fields[0][0].model.card
+    selections = [(a.map_with(drawn), counted(a.map, drawn, within)) for a, drawn in fields]
+    patches, provisional = gather(selections) if sampled is None else (sampled, True)
+    verdict = judge(patches, card)
+    if card.finder and verdict.status in ("insufficient", "unfamiliar"):
+        outlined = any(
+            (analysis.drawn_tumour(drawn) & cells & patch_map.classified).any()
+            for (analysis, drawn), (patch_map, cells) in zip(fields, selections, strict=True)
+        )
+        focus = mixtures.largest_part_mm2(selections, card.diagnoses)
+        verdict = judge(patches, card, focal=outlined or focus >= mixtures.focus_mm2(card))
+    classes = card.map_classes
     likeliest = patches.probabilities.argmax(axis=1)
-    likeliest[patches.novelty > card.novelty_limit] = len(card.classes)
-    *areas, strange = np.bincount(likeliest, patches.areas, len(card.classes) + 1).tolist()
-    composition = dict(zip(card.classes, map(float, areas), strict=True))
+    likeliest[patches.novelty > card.novelty_limit] = len(classes)
+    *areas, strange = np.bincount(likeliest, patches.areas, len(classes) + 1).tolist()
+    composition = dict(zip(classes, map(float, areas), strict=True))
     if strange:
         composition["unfamiliar"] = composition.get("unfamiliar", 0.0) + strange
     return Result(
-        **vars(judge(patches, card)),
+        **vars(verdict),
         slide=slide,
         composition=composition,
         area_mm2=float(patches.areas.sum()),
         provisional=provisional,
+        cautions=mixtures.cautions(verdict, composition, selections, card),
         note=card.note,
     )
 

@@ -7,13 +7,12 @@ from pathlib import Path
 import numpy as np
 
 from napari_ovarian.diagnosis.analysis import Analysis
-from napari_ovarian.diagnosis.patch_map import State
+from napari_ovarian.diagnosis.patch_map import ARRAYS, State
 from napari_ovarian.models.model import Model
 from napari_ovarian.slides.slide import Slide
 from napari_ovarian.storage import writing
 
 VERSION = 2  # rises when the engine's answers change, too
-_ARRAYS = "probabilities", "novelty", "signature", "state"  # the state is the last to be set
 
 
 def key_of(*facts: object) -> str:
@@ -31,10 +30,10 @@ def map_path(folder: str | Path, slide: Slide, model: Model) -> Path:
 
 def save_map(folder: str | Path, analysis: Analysis) -> None:
     """Keep the cells that are done. Other threads may go on filling the map meanwhile."""
-    patch_map = analysis.map
+    patch_map = analysis.found
     # A damaged cell may only have been out of reach, so it is read again next time.
     done = (patch_map.state > State.PENDING) & (patch_map.state != State.DAMAGED)
-    arrays = {name: getattr(patch_map, name)[done] for name in _ARRAYS}
+    arrays = {name: array[done] for name, array in _arrays(analysis).items()}
     path = map_path(folder, analysis.slide, analysis.model)
     with writing(path) as draft, draft.open("wb") as file:
         np.savez(file, key=path.stem, done=np.packbits(done), **arrays)
@@ -54,12 +53,22 @@ def restore_map(folder: str | Path, analysis: Analysis) -> bool:
         with path.open("rb") as stream, np.lib.npyio.NpzFile(stream) as file:
             bits = np.unpackbits(file["done"], count=patch_map.state.size)
             done = bits.view(bool).reshape(patch_map.state.shape)
-            arrays = {name: file[name] for name in _ARRAYS}
+            arrays = {name: file[name] for name in _arrays(analysis)}
             fits = file["key"] == path.stem and (patch_map.state[done] != State.EMPTY).all()
     except Exception:  # zipfile and NumPy raise nearly anything at damage
         return False
     if not fits or any(len(values) != done.sum() for values in arrays.values()):
         return False
-    for name, values in arrays.items():
-        getattr(patch_map, name)[done] = values
+    for name, array in _arrays(analysis).items():
+        array[done] = arrays[name]
+    analysis.show(np.argwhere(done))
     return True
+
+
+def _arrays(analysis: Analysis) -> dict[str, np.ndarray]:
+    """In the order in which to set them. Only a finder changes the tissue's share of a cell."""
+    own = [name for name in ARRAYS if name != "tissue"]
+    if not analysis.search:
+        return {name: getattr(analysis.map, name) for name in own}
+    subtyped = {f"subtyped_{name}": getattr(analysis.subtyped, name) for name in own}
+    return subtyped | {name: getattr(analysis.found, name) for name in ARRAYS}

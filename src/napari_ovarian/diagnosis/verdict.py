@@ -5,13 +5,14 @@ from typing import Literal
 
 import numpy as np
 
-from napari_ovarian.diagnosis.aggregation import Patches, aggregate
+from napari_ovarian.diagnosis.aggregation import Patches, aggregate, tumour
 from napari_ovarian.models.card import Calibration, Card
 from napari_ovarian.models.classifiers import log_softmax
 from napari_ovarian.models.subtypes import SUBTYPES
 
 Status = Literal["called", "differential", "unfamiliar", "insufficient", "mapped", "failed"]
 
+LEAST_SHARE = 0.02  # of the tissue; a finder's stray mistakes can add up to nearly this much
 PREMISE = (
     "Assumes a primary ovarian carcinoma; does not assess invasion, or exclude a metastasis or a "
     "borderline tumour."
@@ -31,6 +32,7 @@ class Verdict:
     probabilities: dict[str, float] = field(default_factory=dict)
     reason: str = ""  # why it says no more
     premise: str = ""
+    too_little_tumour: bool = False  # the tissue would have sufficed
 
     @property
     def headline(self) -> str:
@@ -38,6 +40,8 @@ class Verdict:
             return f"{self.diagnosis} ({min(self.probabilities[self.diagnosis], 0.99):.0%})"
         if self.differential:
             return f"Differential: {', '.join(self.differential)}"
+        if self.too_little_tumour:
+            return "Too little tumour"
         words = {"unfamiliar": "Unfamiliar tissue", "insufficient": "Too little tissue"}
         return words.get(self.status, "Tissue map" if self.status == "mapped" else "Failed")
 
@@ -50,7 +54,8 @@ def calibrated(calibration: Calibration, logs: np.ndarray, areas: np.ndarray) ->
     return np.exp(log_softmax(leads @ np.array(calibration.matrix) + calibration.biases))
 
 
-def judge(patches: Patches, card: Card) -> Verdict:
+def judge(patches: Patches, card: Card, focal: bool = False) -> Verdict:
+    """With `focal`, the tumour is known to be more than stray patches, however small its share."""
     calibration, area = card.calibration, float(patches.areas.sum())
     needed = calibration.areas_mm2[0] if calibration else 0.0
     if not area:
@@ -62,25 +67,40 @@ def judge(patches: Patches, card: Card) -> Verdict:
             f"{needed:.3g} mm².",
         )
     if area < needed:
-        return _insufficient("usable tissue", area, needed)
+        return Verdict(
+            "insufficient",
+            reason=f"There is {area:.3g} mm² of usable tissue to analyse, and this model needs "
+            f"{needed:.3g} mm².",
+        )
     if calibration is None:
         logs = aggregate(patches, np.ones(len(card.classes), bool), card.novelty_limit).logs
         shares = dict(zip(card.classes, np.exp(log_softmax(logs)).tolist(), strict=True))
         return Verdict("mapped", probabilities=shares, reason=NO_DIAGNOSIS)
 
-    diagnostic = np.isin(card.classes, card.diagnoses)
-    opinion = aggregate(patches, diagnostic, card.novelty_limit, calibration.focus)
+    opinion = aggregate(patches, card.diagnostic, card.novelty_limit, calibration.focus)
     rules = calibration.rules[0]
     rules = next((r for r in calibration.rules[::-1] if opinion.area >= r.from_mm2), rules)
-    strange = patches.areas[patches.novelty > card.novelty_limit].sum()
-    if opinion.novelty > rules.novelty_limit or (opinion.area < needed and strange > area / 2):
+    unfamiliar, strange = opinion.novelty > rules.novelty_limit, _is_strange(patches, card)
+    scant, scattered = opinion.area < needed, False
+    if card.finder:
+        of_tumour = patches.take(tumour(patches.probabilities, card.diagnostic))
+        scattered = not focal and of_tumour.areas.sum() < LEAST_SHARE * area
+        if scattered or of_tumour.areas.sum() < needed:
+            unfamiliar = strange  # a few stray patches say nothing of the slide
+        else:
+            strange = _is_strange(of_tumour, card)  # the verdict reads nothing else
+    if unfamiliar or (scant and strange):
         return Verdict(
             "unfamiliar",
             reason="The tissue is unlike what this model was trained on; check the organ, the "
             "stain and the pixel size.",
         )
-    if opinion.area < needed:
-        return _insufficient("recognised tumour", opinion.area, needed)
+    if scant:
+        found = f"{opinion.area:.3g} mm² was recognised, and this model needs {needed:.3g} mm²"
+        return _too_little_tumour(found, card)
+    if scattered:
+        found = f"only scattered patches, under {LEAST_SHARE:.0%} of the tissue, look like tumour"
+        return _too_little_tumour(found, card)
 
     values = calibrated(calibration, opinion.logs[None], np.array([opinion.area]))[0]
     shares = dict(zip(card.diagnoses, values.tolist(), strict=True))
@@ -92,7 +112,7 @@ def judge(patches: Patches, card: Card) -> Verdict:
         reason = f"Validation made too few right calls of {leader} for this model to call it."
     elif shares[leader] < rules.call_at[leader]:
         reason = f"{leader} does not reach the {rules.call_at[leader]:.0%} that a call needs."
-    elif strange > area / 2:
+    elif strange:
         reason = "Most of the tissue is unlike what this model was trained on."
     else:
         return Verdict("called", leader, probabilities=shares, premise=premise)
@@ -102,8 +122,12 @@ def judge(patches: Patches, card: Card) -> Verdict:
     )
 
 
-def _insufficient(what: str, found: float, needed: float) -> Verdict:
-    reason = (
-        f"There is {found:.3g} mm² of {what} to analyse, and this model needs {needed:.3g} mm²."
-    )
-    return Verdict("insufficient", reason=reason)
+def _is_strange(patches: Patches, card: Card) -> bool:
+    return bool(patches.areas[patches.novelty > card.novelty_limit].sum() > patches.areas.sum() / 2)
+
+
+def _too_little_tumour(found: str, card: Card) -> Verdict:
+    reason = f"There is too little tumour for a subtype: {found}."
+    if card.finder:
+        reason += " If tumour was missed, outline it and class the region as tumour."
+    return Verdict("insufficient", reason=reason, too_little_tumour=True)

@@ -2,10 +2,12 @@
 
 from typing import Literal, Self
 
+import numpy as np
 from pydantic import Field, model_validator
 
 from napari_ovarian.models.geometry import Geometry
 from napari_ovarian.models.recipe import Recipe, Record
+from napari_ovarian.models.tumour_names import is_tumour
 
 Task = Literal["diagnosis", "tissue"]
 MOST_CLASSES = 250  # a heatmap's labels are bytes
@@ -20,6 +22,15 @@ class TrainingData(Record):
     patches: int
     sites: int  # 0 if none was named
     mpp_assumed: bool
+    slides_without_tumour: int = 0  # they took no part, since the finder found too little in them
+
+
+class FinderFacts(Record):
+    """The tissue model that finds the tumour for a diagnosis model."""
+
+    checksum: str  # that it had as a model of its own
+    tissues: tuple[str, ...] = Field(min_length=1)  # its classes other than tumour
+    corrected_for: tuple[str, ...] = ()  # the diagnoses whose tumour it had to be taught
 
 
 class Validation(Record):
@@ -77,6 +88,25 @@ class Card(Record):
     training: TrainingData
     validation: Validation | None
     calibration: Calibration | None
+    finder: FinderFacts | None = None
+    no_finder_because: str = ""  # if one was asked for, and did not suit the cohort
+
+    @property
+    def map_classes(self) -> tuple[str, ...]:
+        """The classes of the heatmap: the model's own, and then the finder's other tissues."""
+        own = {name.casefold() for name in self.classes}
+        tissues = self.finder.tissues if self.finder else ()
+        return (*self.classes, *(name for name in tissues if name.casefold() not in own))
+
+    @property
+    def diagnostic(self) -> np.ndarray:
+        """Which classes of the heatmap are diagnoses."""
+        return np.isin(self.map_classes, self.diagnoses)
+
+    @property
+    def other_tissues(self) -> tuple[str, ...]:
+        """Of a tissue model, the classes that are not tumour."""
+        return tuple(name for name in self.classes if not is_tumour(name))
 
     @model_validator(mode="after")
     def _classes_agree(self) -> Self:
@@ -85,6 +115,8 @@ class Card(Record):
             sizes = map(len, (calibration.biases, calibration.matrix, *calibration.matrix))
             agree &= all(size == len(self.diagnoses) > 1 for size in sizes)
             agree &= all(tuple(rules.possible_at) == self.diagnoses for rules in calibration.rules)
+        if self.finder:
+            agree &= self.task == "diagnosis" and len(self.map_classes) <= MOST_CLASSES
         if not agree or (self.task == "diagnosis") != bool(calibration):
             raise ValueError("its classes and its calibration disagree")
         return self

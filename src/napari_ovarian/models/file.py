@@ -1,6 +1,7 @@
 """The model file: safetensors arrays, with the card as JSON. Reading it runs no code from it."""
 
 import hashlib
+from dataclasses import replace
 from pathlib import Path
 from typing import TypeVar
 from weakref import WeakKeyDictionary
@@ -14,13 +15,14 @@ from napari_ovarian.features.extractor import Extractor
 from napari_ovarian.features.parts import Part
 from napari_ovarian.models.card import Card
 from napari_ovarian.models.familiarity import Familiarity
-from napari_ovarian.models.model import Examples, Model, Stated
+from napari_ovarian.models.model import Examples, Finder, Model, Stated
 from napari_ovarian.models.shapes import check_shapes
 from napari_ovarian.storage import writing
 
 VERSION = 2
 SUFFIX = ".safetensors"
 _KEY = "napari-ovarian"  # one entry, since safetensors writes several in no fixed order
+_FINDER = "finder."  # begins the names of the arrays of the model within a model
 
 Arrays = dict[str, np.ndarray]
 AnyPart = TypeVar("AnyPart", bound=Part)
@@ -62,7 +64,6 @@ def read_model(path: str | Path) -> Model:
         if _digest(card, arrays) != expected:
             raise ValueError("its checksum is wrong")
         model = _assembled(Stated(int(version), card), arrays, Path(path).stem)
-        check_shapes(model)
     except OSError as error:
         raise OvarianError(f"Cannot read the model {path} ({error}); check the path.") from error
     except (SafetensorError, LookupError, TypeError, ValueError) as error:
@@ -99,11 +100,16 @@ def _arrays(model: Model) -> Arrays:
         groups[f"view{view}.encoder"] = extractor.encoder.learnt
         for layer, encoding in enumerate(extractor.encodings):
             groups[f"view{view}.encoding{layer}"] = encoding.learnt
-    return {
+    if model.finder:
+        card = np.frombuffer(_stated(model.finder.model).card.encode(), np.uint8)
+        groups["finder"] = {"card": card, "correction": model.finder.correction}
+    arrays = {
         f"{group}/{name}": np.asarray(array, order="C")
         for group, learnt in groups.items()
         for name, array in learnt.items()
     }
+    inner = _arrays(model.finder.model) if model.finder else {}
+    return arrays | {_FINDER + name: array for name, array in inner.items()}
 
 
 def _assembled(stated: Stated, arrays: Arrays, name: str) -> Model:
@@ -125,7 +131,7 @@ def _assembled(stated: Stated, arrays: Arrays, name: str) -> Model:
         )
         encoder = restored(encoder, f"view{view}.encoder")
         extractors.append(Extractor(encoder, encodings, recipe.pooling))
-    return Model(
+    model = Model(
         card,
         tuple(extractors),
         restored(recipe.classifier.unfitted(), "classifier"),
@@ -135,3 +141,20 @@ def _assembled(stated: Stated, arrays: Arrays, name: str) -> Model:
         name,
         stated,
     )
+    check_shapes(model)
+    return replace(model, finder=_finder(card, stated.version, arrays)) if card.finder else model
+
+
+def _finder(card: Card, version: int, arrays: Arrays) -> Finder:
+    stated = Stated(version, arrays["finder/card"].tobytes().decode())
+    own = {k.removeprefix(_FINDER): v for k, v in arrays.items() if k.startswith(_FINDER)}
+    if Card.model_validate_json(stated.card).task != "tissue":
+        raise ValueError("its finder is not a tissue model")
+    model, correction = _assembled(stated, own, "tumour finder"), arrays["finder/correction"]
+    tissues, length = model.card.other_tissues, len(model.classifier.learnt["matrix"])
+    if not card.finder or tissues != card.finder.tissues or tissues == model.classes:
+        raise ValueError("its finder's classes do not fit its card")
+    shaped = correction.shape == (length + 1,) and correction.dtype == np.float32
+    if not shaped or not np.isfinite(correction).all():
+        raise ValueError("its finder's correction does not fit")
+    return Finder(model, correction)

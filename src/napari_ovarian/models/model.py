@@ -35,6 +35,20 @@ class Stated(NamedTuple):
     card: str
 
 
+class Finder(NamedTuple):
+    """The tissue model that tells a diagnosis model where the tumour is."""
+
+    model: "Model"
+    # Weights and then an offset. A vector that scores above 0 shows tumour that the model misses.
+    correction: np.ndarray
+
+    def finds(self, probabilities: np.ndarray, vectors: np.ndarray) -> np.ndarray:
+        """Where tumour, of whichever of the model's classes, is likelier than any other tissue."""
+        other = np.isin(self.model.classes, self.model.card.other_tissues)
+        found = probabilities[:, ~other].sum(axis=1) > probabilities[:, other].max(axis=1)
+        return found | (vectors @ self.correction[:-1] + self.correction[-1] > 0)
+
+
 @dataclass(frozen=True, eq=False)
 class Model:
     card: Card
@@ -45,10 +59,12 @@ class Model:
     seen: np.ndarray = field(repr=False)  # the `identities` of the images that it was trained on
     name: str = "unsaved"  # the file's name, which the file itself does not hold
     stated: Stated | None = field(default=None, repr=False)  # if it was read from a file
+    finder: Finder | None = field(default=None, repr=False)
 
     @property
     def classes(self) -> tuple[str, ...]:
-        return self.card.classes
+        """Those of its heatmap, which shows the finder's tissues where there is no tumour."""
+        return self.card.map_classes if self.finder else self.card.classes
 
     @property
     def margins(self) -> list[int]:
@@ -72,7 +88,7 @@ class Model:
     def predict(self, vectors: np.ndarray) -> Prediction:
         scores = self.classifier.scores(vectors) * np.float32(self.card.sharpness)
         novelty, signature = self.familiarity.transform(vectors)
-        glass, count = np.zeros(len(scores), bool), len(self.classes)
+        glass, count = np.zeros(len(scores), bool), len(self.card.classes)
         if self.card.screens:
             empty, foreign = np.exp(log_softmax(scores))[:, count:].T
             glass = empty > 0.5

@@ -1,31 +1,59 @@
 """A model's card in plain words, for the terminal, the viewer and reports."""
 
-from napari_ovarian.models.card import Calibration, Card, Validation
+from napari_ovarian.models.card import Calibration, Card, TrainingData, Validation
 from napari_ovarian.models.model import Model
 
 
 def describe(model: Model) -> dict[str, str]:
     """Headings with their sentences."""
-    card, data = model.card, model.card.training
+    card = model.card
     resolutions = " and ".join(f"{mpp:.3g}" for mpp in card.geometry.resolutions)
-    patients = ", ".join(f"{name} {count}" for name, count in data.patients.items())
     lines = {
         "Model": f"{model.name}, checksum {model.checksum[:12]}",
         "Note": card.note,
         "Gives": _gives(card),
         "Classes": ", ".join(card.classes),
+        "Tumour finder": tumour_finder(model),
         "Patches": f"{card.geometry.patch_um:.0f} µm, seen at {resolutions} µm per pixel",
         "Recipe": card.recipe.name,
         "Colour": card.colour,
-        "Trained on": f"{data.patches:,} patches of {data.slides:,} slides"
-        + f"; patients: {patients}" * bool(patients)
-        + f"; {data.empty_slides:,} more had no usable tissue" * bool(data.empty_slides)
-        + "; pixel sizes were assumed" * data.mpp_assumed,
+        "Trained on": _trained_on(card.training),
         "Validation": _validation(card.validation),
         **(_calibration(card.calibration) if card.calibration else {}),
         "Credit": card.credit,
+        "Finder's credit": model.finder.model.card.credit if model.finder else "",
     }
     return {heading: text for heading, text in lines.items() if text}
+
+
+def tumour_finder(model: Model) -> str:
+    """How a diagnosis model finds the tumour, or why it does not."""
+    card = model.card
+    if card.task != "diagnosis":
+        return ""
+    if not (model.finder and card.finder):
+        because = f", because {card.no_finder_because}" if card.no_finder_because else ""
+        return f"none{because}; the model was trained without one, and reads all the tissue"
+    words = f"the tissue model with checksum {card.finder.checksum[:12]}"
+    if note := model.finder.model.card.note:
+        words += f" ({note})"
+    words += f"; only the tumour is subtyped, and the rest is {', '.join(card.finder.tissues)}"
+    if bland := card.finder.corrected_for:
+        words += f"; it missed the tumour of {', '.join(bland)}, and learnt that from the cohort"
+    return words
+
+
+def _trained_on(data: TrainingData) -> str:
+    parts = [f"{data.patches:,} patches of {data.slides:,} slides"]
+    if data.patients:
+        parts.append("patients: " + ", ".join(f"{k} {n}" for k, n in data.patients.items()))
+    if data.empty_slides:
+        parts.append(f"{data.empty_slides:,} more had no usable tissue")
+    if data.slides_without_tumour:
+        parts.append(f"{data.slides_without_tumour:,} more had too little tumour")
+    if data.mpp_assumed:
+        parts.append("pixel sizes were assumed")
+    return "; ".join(parts)
 
 
 def _gives(card: Card) -> str:

@@ -148,17 +148,17 @@ class Examination(QObject):
         """A box in level-0 pixels. A wide one is sketched first, and gives way to other work."""
 
         def begin(analysis: Analysis) -> None:
-            cells, excluded = passes.touching(analysis, view), self._excluded()
+            cells, decisive = passes.touching(analysis, view), self._decisive()
             near, sketches, workers = passes.is_near(analysis, view), self.sketches, self._workers()
 
             def work(progress: Progress) -> Result:
                 if not near:
                     passes.sketch_view(analysis, cells, sketches, workers, progress)
                 passes.map_view(analysis, cells, workers, progress)
-                return region_findings(analysis, Region(cells), excluded)
+                return region_findings(analysis, Region(cells), decisive)
 
             def then(result: Result) -> None:
-                self._view = result if excluded == self._excluded() else None
+                self._view = result if decisive == self._decisive() else None
 
             self.jobs.cancel("view", "survey")
             self._run("view" if near else "survey", work, then)
@@ -167,7 +167,7 @@ class Examination(QObject):
 
     def classify_regions(self) -> None:
         def begin(analysis: Analysis) -> None:
-            excluded, workers = self._excluded(), self._workers()
+            decisive, workers = self._decisive(), self._workers()
             outlines = [r.outline for r in self.regions if not r.excluded]
             outlines = [outline for outline in outlines if outline not in self._by_outline]
 
@@ -177,7 +177,7 @@ class Examination(QObject):
                     progress("Mapping regions", len(found), len(outlines))
                     steps = analysis.fill(analysis.pending(outline), workers)
                     passes.run(steps, "Mapping regions", progress)
-                    found[outline] = region_findings(analysis, Region(outline), excluded)
+                    found[outline] = region_findings(analysis, Region(outline), decisive)
                 return found
 
             self._run("regions", work, self._by_outline.update)
@@ -188,7 +188,7 @@ class Examination(QObject):
         """A provisional verdict from an even sample, and then the whole map from `centre`."""
 
         def begin(analysis: Analysis) -> None:
-            excluded, name, workers = self._excluded(), self.name, self._workers()
+            decisive, name, workers = self._decisive(), self.name, self._workers()
 
             def finish(progress: Progress) -> None:
                 passes.run(analysis.fill(None, workers, centre), "Mapping the slide", progress)
@@ -199,7 +199,7 @@ class Examination(QObject):
 
             self.jobs.cancel("slide")
             self._run(
-                "sample", lambda p: passes.first_look(analysis, excluded, name, workers, p), sampled
+                "sample", lambda p: passes.first_look(analysis, decisive, name, workers, p), sampled
             )
 
         self._when_ready("slide", begin)
@@ -213,6 +213,8 @@ class Examination(QObject):
     def _start_afresh(self, analysis: Analysis | None) -> None:
         self.jobs.cancel()
         self.analysis = analysis
+        if analysis:
+            analysis.follow(self.regions)
         self.sketches: deque[passes.Sketch] = deque()  # until they are painted
         self._waiting: dict[str, Callable[[Analysis], None]] = {}
         self._forget_results()
@@ -236,16 +238,18 @@ class Examination(QObject):
         )
 
     def _take_regions(self, regions: tuple[Region, ...]) -> None:
-        excluded = self._excluded()
+        decisive = self._decisive()
         if isinstance(self.subject, int) and len(regions) < len(self.regions):
             self.subject = "slide"
         self.regions = regions
-        if excluded != self._excluded():
+        if decisive != self._decisive():
             self._forget_results()
             self.jobs.cancel("judge")
             if self.jobs.running("sample", "slide"):
                 self.classify_slide()
         self.jobs.cancel("regions")
+        if self.analysis and self.analysis.follow(regions):
+            self.analysis_changed.emit()  # cells that were painted have another class now
         self.regions_changed.emit()
         self.result_changed.emit()
         self._follow_regions()
@@ -261,8 +265,13 @@ class Examination(QObject):
         found = None if region.excluded else self._by_outline.get(region.outline)
         return found and replace(found, slide=self.name, name=self.title(index))
 
-    def _excluded(self) -> list[Region]:
-        return [Region(region.outline, excluded=True) for region in self.regions if region.excluded]
+    def _decisive(self) -> list[Region]:
+        """The regions that change other results, by exclusion or by overruling a finder."""
+        return [
+            Region(region.outline, label=region.label, excluded=region.excluded)
+            for region in self.regions
+            if region.excluded or (region.label and self.model.finder)
+        ]
 
     def _workers(self) -> int:
         return max(1, cores() - self.spare_core)
@@ -278,6 +287,7 @@ class Examination(QObject):
 
     def _prepared(self, analysis: Analysis) -> None:
         self.analysis, waiting, self._waiting = analysis, self._waiting, {}
+        analysis.follow(self.regions)
         self.analysis_changed.emit()
         for begin in waiting.values():
             begin(analysis)
@@ -295,7 +305,7 @@ class Examination(QObject):
 
     def _judge(self) -> None:
         """However the map came to be whole, the slide then gets its final result."""
-        analysis, excluded, name = self.analysis, self._excluded(), self.name
+        analysis, decisive, name = self.analysis, self._decisive(), self.name
 
         def then(result: Result | None) -> None:
             if result:
@@ -303,7 +313,7 @@ class Examination(QObject):
                 self.result_changed.emit()
 
         if analysis and (self._whole is None or self._whole.provisional):
-            self.jobs.start("judge", lambda _: passes.final_result(analysis, excluded, name), then)
+            self.jobs.start("judge", lambda _: passes.final_result(analysis, decisive, name), then)
 
     def _tick(self) -> None:
         if self.jobs.running(*ENGINE) and time.monotonic() - self._repainted > REPAINT_S:

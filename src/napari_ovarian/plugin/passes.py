@@ -32,21 +32,21 @@ def run(steps: Generator[tuple[Any, int, int], None, Any], stage: str, progress:
 
 
 def first_look(
-    analysis: Analysis, excluded: Sequence[Region], name: str, workers: int, progress: Progress
+    analysis: Analysis, regions: Sequence[Region], name: str, workers: int, progress: Progress
 ) -> Result:
     """The slide's result from an even sample, which is provisional unless it took everything."""
-    if final := final_result(analysis, excluded, name):
+    if final := final_result(analysis, regions, name):
         return final
-    sampled = run(quick.sample(analysis, excluded, workers), "Sampling the slide", progress)
-    return findings([analysis], [excluded], name, sampled)
+    sampled = run(quick.sample(analysis, regions, workers), "Sampling the slide", progress)
+    return findings([analysis], [regions], name, sampled)
 
 
-def final_result(analysis: Analysis, excluded: Sequence[Region], name: str) -> Result | None:
+def final_result(analysis: Analysis, regions: Sequence[Region], name: str) -> Result | None:
     """None while any tissue that counts is unmapped: the part seen may not be typical."""
     waiting = analysis.map.state == State.PENDING
-    if (waiting & counted(analysis.map, excluded)).any():
+    if (waiting & counted(analysis.map, regions)).any():
         return None
-    return findings([analysis], [excluded], name)
+    return findings([analysis], [regions], name)
 
 
 def touching(analysis: Analysis, view: shapely.Polygon) -> shapely.Polygon:

@@ -2,7 +2,7 @@
 
 from collections.abc import Collection, Mapping
 
-from napari_ovarian.diagnosis.result import discordant
+from napari_ovarian.diagnosis.result import Result, discordant
 from napari_ovarian.diagnosis.verdict import Verdict
 from napari_ovarian.training.rows import Labels, listed
 
@@ -45,6 +45,15 @@ def flags(diagnosis: str | None, verdicts: Mapping[str, Verdict]) -> list[str]:
         where = f" on {listed(slides)}" * (len(verdicts) > 1)
         sentences.append(f"The model disagrees with {diagnosis}{where}.")
     return sentences
+
+
+def cautions(results: Mapping[str, Result]) -> list[str]:
+    """Where a slide's heatmap shows more than its verdict says."""
+    return [
+        f"{slide}: {caution}" if len(results) > 1 else caution
+        for slide, result in results.items()
+        for caution in result.cautions
+    ]
 
 
 def premise(verdicts: Collection[Verdict]) -> str:

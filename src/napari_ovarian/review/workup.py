@@ -8,6 +8,7 @@ from typing import Self
 import numpy as np
 
 from napari_ovarian.diagnosis.analysis import Analysis
+from napari_ovarian.diagnosis.drawn_tumour import outlines_tumour
 from napari_ovarian.diagnosis.evidence import Field, fields_for
 from napari_ovarian.diagnosis.patch_map import State
 from napari_ovarian.diagnosis.result import Result, findings
@@ -132,11 +133,17 @@ class Workup:
         slide = self.slides[row] = open_row(row)
         if row.regions:  # their names and classes could give the answer away
             given = read_regions(row.regions, slide).regions
-            self._given[row] = [Region(one.outline, excluded=one.excluded) for one in given]
+            self._given[row] = [self._anonymous(region) for region in given]
         analysis = Analysis(slide, self.model)
+        analysis.follow(self._given.get(row, ()))
         for folder in (self.project.maps, *self.project.batch_maps):
             restore_map(folder, analysis)
         self.analyses[row], self._saved[row] = analysis, _done(analysis)
+
+    def _anonymous(self, region: Region) -> Region:
+        """It keeps only what changes a verdict: that it is excluded, or overrules the finder."""
+        tumour = self.model.finder and outlines_tumour(region, self.model.card.diagnoses)
+        return Region(region.outline, label="tumour" if tumour else None, excluded=region.excluded)
 
 
 def _done(analysis: Analysis) -> int:

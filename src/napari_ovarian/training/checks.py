@@ -3,7 +3,7 @@
 import math
 import statistics
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 
 from napari_ovarian.errors import OvarianError
 from napari_ovarian.models.subtypes import SUBTYPES
@@ -29,6 +29,7 @@ class RowFacts:
     pixel_size: tuple[float, float]
     fingerprint: str
     regions: list[Region]  # each is either excluded or labelled with the class to learn there
+    classed: list[Region] = field(default_factory=list)  # those drawn with a class, as drawn
 
     @property
     def narrowest_um(self) -> float:
@@ -59,7 +60,8 @@ def examine(
             except OvarianError as error:
                 sentences.append(str(error))
         if opened:
-            facts.append(replace(opened, regions=regions))
+            classed = [region for region in opened.regions if region.label and not region.excluded]
+            facts.append(replace(opened, regions=regions, classed=classed))
             numbers.append(row.number)
         problems += [Problem((row.number,), sentence) for sentence in sentences]
         drawn = [region.label for region in regions if not region.excluded]

@@ -8,14 +8,15 @@ from napari_ovarian.diagnosis.aggregation import Patches, aggregate
 from napari_ovarian.diagnosis.calibration import calibrate, novelty_limit
 from napari_ovarian.errors import OvarianError
 from napari_ovarian.features.extractor import Extractor
-from napari_ovarian.models.card import MOST_CLASSES, Card, TrainingData, Validation
+from napari_ovarian.models.card import MOST_CLASSES, Card, FinderFacts, TrainingData, Validation
 from napari_ovarian.models.familiarity import Familiarity
-from napari_ovarian.models.model import Examples, Model
+from napari_ovarian.models.model import Examples, Finder, Model
 from napari_ovarian.models.recipe import Recipe
 from napari_ovarian.parallel import Mapper, Progress, silent, threaded
 from napari_ovarian.training import scores
 from napari_ovarian.training.extraction import extract, fit_extractors, read_patches, vector_length
-from napari_ovarian.training.sampling import Sample
+from napari_ovarian.training.sampling import Finding, Sample
+from napari_ovarian.training.tumour_cells import Find
 from napari_ovarian.training.validation import (
     AXIS_PATCHES,
     Fit,
@@ -37,7 +38,7 @@ def fit_model(
     mapper: Mapper = threaded,
     keep_pictures: bool = False,
 ) -> Model:
-    check_classes(sample)
+    check_classes(sample := sample.used())
     extractors = fit_extractors(sample, recipe, progress, mapper)
     sample = thinned(sample, affordable(sample, recipe, extractors))
     vectors = extract(sample, extractors, recipe.copies, recipe.seed, progress, mapper)
@@ -54,7 +55,7 @@ def affordable(sample: Sample, recipe: Recipe, extractors: tuple[Extractor, ...]
 
 def thinned(sample: Sample, index: np.ndarray) -> Sample:
     """Some patches, which now also stand for the tissue of those dropped beside them."""
-    groups = sample.source * len(sample.classes) + sample.labels
+    groups = (sample.source * len(sample.classes) + sample.labels) * len(Find) + sample.finds
     before, after = (np.bincount(some)[groups[index]] for some in (groups, groups[index]))
     return replace(sample.take(index), areas=sample.areas[index] * before / after)
 
@@ -62,7 +63,7 @@ def thinned(sample: Sample, index: np.ndarray) -> Sample:
 def check_classes(sample: Sample) -> None:
     if len(sample.classes) > MOST_CLASSES:
         raise OvarianError(f"The cohort has over {MOST_CLASSES} classes; check its label column.")
-    thin = [name for name, count in _patients(sample).items() if count < 2]
+    thin = [name for name, count in sample.used().patients().items() if count < 2]
     if thin:
         raise OvarianError(
             f"Fewer than two patients have usable tissue of {', '.join(map(repr, thin))} in "
@@ -79,6 +80,8 @@ def model_from(
     keep_pictures: bool = False,
 ) -> Model:
     """Fit all that follows the vectors, and calibrate it on held-out patients."""
+    if not (taught := sample.finds == Find.USED).all():
+        sample, vectors = sample.used(), vectors[taught]
     if not (sound := np.isfinite(vectors[:, 0, 0])).all():
         sample, vectors = sample.take(sound), vectors[sound]
         check_classes(sample)
@@ -94,7 +97,10 @@ def model_from(
     for done, test in enumerate(fit.folds):
         progress("Calibrating", done, len(fit.folds))
         novelty[test] = familiarity_of(~test).transform(vectors[test, 0])[0]
-    patches = Patches(fit.held_out, novelty, sample.areas)
+    patches = Patches(fit.held_out.copy(), novelty, sample.areas)
+    if sample.finding.finder:  # it will keep drawn stroma and the like out of a verdict
+        beside = ~np.isin(sample.classes, sample.diagnoses)[sample.labels]
+        patches.probabilities[beside] = np.eye(len(sample.classes))[sample.labels[beside]]
     limit, diagnoses, calibration = novelty_limit(novelty, FAMILIAR_PATCHES), sample.diagnoses, None
     if diagnoses:
         cases = held_out_cases(sample, patches, recipe.seed)
@@ -103,6 +109,7 @@ def model_from(
         diagnostic = np.isin(sample.classes, diagnoses)
         calibration = calibrate(cases, diagnoses, diagnostic, limit, recipe.aggregation == "learnt")
     used = [sample.sources[index].row for index in np.unique(sample.source)]
+    without_tumour = set(sample.without_tumour)
     card = Card(
         task=sample.task,
         classes=sample.classes,
@@ -112,9 +119,12 @@ def model_from(
         sharpness=fit.sharpness,
         novelty_limit=limit,
         training=TrainingData(
-            patients=_patients(sample),
+            patients=sample.patients(),
             slides=len(slides := {row.slide for row in used}),
-            empty_slides=len({source.row.slide for source in sample.sources} - slides),
+            empty_slides=len(
+                {source.row.slide for source in sample.sources} - slides - without_tumour
+            ),
+            slides_without_tumour=len(without_tumour),
             patches=len(sample),
             sites=len({row.site for row in used if row.site}),
             mpp_assumed=any(row.mpp_assumed for row in used),
@@ -123,17 +133,32 @@ def model_from(
             sample, fit, patches, limit, calibration.focus if calibration else 0
         ),
         calibration=calibration,
+        finder=_finder_facts(sample.finding),
+        no_finder_because=sample.finding.why_not,
     )
     familiarity = familiarity_of(np.ones(len(sample), bool))
     examples = _examples(sample, vectors[:, 0], familiarity, keep_pictures)
-    return Model(
-        card, extractors, fit.classifier, familiarity, examples, np.unique(sample.images())
+    seen, finder = np.unique(sample.images()), sample.finding.finder
+    finder = finder and _without_pictures(finder)
+    return Model(card, extractors, fit.classifier, familiarity, examples, seen, finder=finder)
+
+
+def _finder_facts(finding: Finding) -> FinderFacts | None:
+    if finding.finder is None:
+        return None
+    model = finding.finder.model
+    return FinderFacts(
+        checksum=model.checksum,
+        tissues=model.card.other_tissues,
+        corrected_for=finding.corrected_for,
     )
 
 
-def _patients(sample: Sample) -> dict[str, int]:
-    patients = sample.groups("patient")
-    return {name: len(set(patients[sample.labels == k])) for k, name in enumerate(sample.classes)}
+def _without_pictures(finder: Finder) -> Finder:
+    """Nothing shows them, and whoever shares the model would not expect them in it."""
+    examples = finder.model.examples
+    examples = examples._replace(pictures=examples.pictures[:, :0, :0])
+    return finder._replace(model=replace(finder.model, examples=examples))
 
 
 def _validation(

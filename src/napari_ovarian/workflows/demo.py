@@ -53,5 +53,6 @@ def _trained(progress: Progress) -> Model:
         table = Path(folder, "cohort.csv")
         table.write_text("\n".join(["path,label,patient", *rows]))
         recipe = load_recipe("default").model_copy(update={"megapixels": MEGAPIXELS})
-        model = train(table, recipe=recipe, progress=progress)
+        # The bundled finder knows real tissue, and these phantoms are tumour throughout.
+        model = train(table, recipe=recipe, tumour_model="none", progress=progress)
     return replace(model, card=model.card.model_copy(update={"note": NOTE}))

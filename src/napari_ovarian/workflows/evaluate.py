@@ -19,7 +19,13 @@ from napari_ovarian.training.sampling import Source
 from napari_ovarian.workflows.catalogue import load_model
 from napari_ovarian.workflows.cluster import mapper_for
 from napari_ovarian.workflows.resuming import checkpoints
-from napari_ovarian.workflows.train import checked_task, labelled_sources
+from napari_ovarian.workflows.train import (
+    TumourModel,
+    checked_task,
+    finder_notes,
+    labelled_sources,
+    tumour_finder,
+)
 
 AnyRecipe = Recipe | str | Path
 UNNAMED = "The cohort does not name every patient, so one patient may be on both sides of the test."
@@ -31,6 +37,7 @@ def evaluate(
     *,
     recipe: AnyRecipe | Sequence[AnyRecipe] = (),
     model: Model | str | Path | None = None,
+    tumour_model: TumourModel = "tissue",
     task: str | None = None,
     split: str | None = None,
     folds: int | None = None,
@@ -46,6 +53,7 @@ def evaluate(
 
     By default that is the recipe "default", for a diagnosis, in 5 folds by patient. `train_sizes`
     are images per class. The page and its tables go into the folder `out`, if that is given.
+    `tumour_model` finds the tumour as it does for `train`; a finished model has its own.
     """
     asked = [recipe] if isinstance(recipe, AnyRecipe) else list(recipe)
     if model is not None:
@@ -54,8 +62,14 @@ def evaluate(
                 "A finished model is scored as it is; leave out --model, or else the recipes, the "
                 "split and the sizes."
             )
+        if tumour_model != "tissue":
+            raise OvarianError(
+                "A finished model is scored with its own tumour finder; leave out --tumour-model."
+            )
         model = load_model(model, progress)
+        tumour_model = model.finder.model if model.finder else None
     kind = _task(task, model)
+    finder = tumour_finder(tumour_model, kind)
     plan = choose_split(split or "patients", folds, repeats, seed, train_sizes)
     sweeps = variants(_with_baseline([] if model else asked or ["default"]), dictionary_sizes)
     if out is not None:
@@ -68,19 +82,20 @@ def evaluate(
 
     with _workshop(scheduler, progress) as shop:
         if model is None:
-            entries, notes = compare(sources, kind, sweeps, plan, shop), list[str]()
+            entries, notes = compare(sources, kind, sweeps, plan, shop, finder), list[str]()
         else:
             sources, notes = new_to(model, sources, cohort.source)
             entries = [score_model(model, sources, cohort.source, shop)]
             notes += [f"The model is marked “{model.card.note}”."] * bool(model.card.note)
             try:
-                entries += compare(sources, kind, sweeps, plan, shop)
+                entries += compare(sources, kind, sweeps, plan, shop, finder)
             except OvarianError:
                 notes.append("There is no baseline, since these slides are too few to train one.")
         _name_apart(entries)
         for entry in entries:
             entry.optimistic += [UNNAMED] * (not cohort.names_patients)
-        evaluation = Evaluation(kind, entries, notes + _untested(sources, entries[0]))
+        notes += _finder_notes(entries) + _untested(sources, entries[0])
+        evaluation = Evaluation(kind, entries, notes)
         if out is not None:
             write_evaluation(Path(out), evaluation, progress)
     return evaluation
@@ -103,6 +118,21 @@ def _name_apart(entries: Sequence[Entry]) -> None:
     for entry in entries:
         count = counts[entry.name] = counts.get(entry.name, 0) + 1
         entry.name += f" ({count})" * (count > 1)
+
+
+def _finder_notes(entries: Sequence[Entry]) -> list[str]:
+    """Each recipe has patches of its own size, so the finder may not fare alike with all."""
+    names: dict[str, list[str]] = {}
+    for entry in entries:
+        notes = finder_notes(entry.sample)
+        if count := len(entry.sample.without_tumour):
+            notes.append(f"Slides with too little tumour, which get no subtype: {count:,}.")
+        for note in notes:
+            names.setdefault(note, []).append(entry.name)
+    return [
+        note if len(some) == len(entries) else f"{', '.join(some)}: {note}"
+        for note, some in names.items()
+    ]
 
 
 def _untested(sources: Sequence[Source], entry: Entry) -> list[str]:

@@ -50,6 +50,7 @@ class Examiner:
             with field.open() as slide:
                 regions, notes = field.regions(slide)
                 analysis = self._analysis(slide)
+                analysis.follow(regions)
                 part = partial(_part, report, number, len(job.fields))
                 # Fields are small and chosen by a person, so there is nothing to sample.
                 sample = self.quick and len(job.fields) == 1 and not analysis.map.complete
@@ -90,7 +91,8 @@ class Examiner:
 
     def _analysis(self, slide: Slide) -> Analysis:
         cells = math.prod(self.model.card.geometry.grid(slide).shape)
-        most = int(MOST_MAP_BYTES / (4 * len(self.model.classes) + 2 * SIGNATURE + 9))
+        maps = 3 if self.model.finder else 1
+        most = int(MOST_MAP_BYTES / maps / (4 * len(self.model.classes) + 2 * SIGNATURE + 9))
         if cells > most:
             raise OvarianError(
                 f"The map of {slide.path} would have {cells:,} cells, and this model's limit is "

@@ -1,5 +1,7 @@
 """From a labelled cohort to a validated model."""
 
+import logging
+from collections.abc import Callable
 from dataclasses import replace
 from pathlib import Path
 from typing import cast, get_args
@@ -12,11 +14,17 @@ from napari_ovarian.models.recipe import Recipe, load_recipe
 from napari_ovarian.parallel import Progress, silent
 from napari_ovarian.storage import require_writable
 from napari_ovarian.training.cohort import Cohort, check_for_training, read_cohort
+from napari_ovarian.training.finding import tumour_sample
 from napari_ovarian.training.fitting import fit_model
-from napari_ovarian.training.sampling import Source, draw_sample
+from napari_ovarian.training.rows import listed
+from napari_ovarian.training.sampling import Sample, Source
 from napari_ovarian.training.scale import choose_geometry
+from napari_ovarian.workflows.catalogue import load_model
 from napari_ovarian.workflows.cluster import mapper_for
 from napari_ovarian.workflows.resuming import checkpoints
+
+TumourModel = Model | str | Path | None
+_log = logging.getLogger(__name__)
 
 
 def train(
@@ -25,29 +33,82 @@ def train(
     *,
     task: str = "diagnosis",
     recipe: Recipe | str | Path = "default",
+    tumour_model: TumourModel = "tissue",
     mpp: float | None = None,
     keep_pictures: bool = False,
     scheduler: str | None = None,
     progress: Progress = silent,
+    remark: Callable[[str], None] = _log.warning,
 ) -> Model:
     """Train a model, calibrate it on held-out patients, and write it to `out` if that is given.
 
     `task` is "diagnosis" or "tissue". With `keep_pictures` the model holds a few training
     patches, to show beside similar fields. An interrupted run resumes when it is started again.
+
+    A diagnosis model learns and subtypes only what `tumour_model`, a tissue model, finds to be
+    tumour; with "none" it reads all the tissue. `remark` is told of each slide without tumour,
+    and if the finder does not suit the cohort.
     """
     task, recipe = checked_task(task), load_recipe(recipe)
+    finder = tumour_finder(tumour_model, task)
     if out is not None:
         _check_destination(Path(out))
     sources = labelled_sources(cohort, task, mpp, progress)
     geometry = choose_geometry(recipe, task, [source.facts for source in sources])
     with mapper_for(scheduler, progress) as anywhere, checkpoints() as kept:
         mapper = kept.mapper(anywhere)
-        sample = draw_sample(sources, geometry, task, recipe, progress, mapper)
+        sample = tumour_sample(sources, geometry, task, recipe, finder, progress, mapper)
+        for sentence in finder_notes(sample):
+            remark(sentence)
+        for slide in sample.without_tumour:
+            remark(
+                f"Too little tumour was found in {slide}, so it takes no part; if it has some, "
+                "outline that and class the region as tumour."
+            )
         model = fit_model(sample, recipe, progress, mapper, keep_pictures)
         if out is not None:
             model = replace(model, name=Path(out).stem)
             model.save(out)
     return model
+
+
+def tumour_finder(tumour_model: TumourModel, task: Task) -> Model | None:
+    """The tissue model that is to find the tumour, if any, or the reason why it cannot."""
+    name = tumour_model.lower() if isinstance(tumour_model, str) else ""
+    if tumour_model is None or name == "none" or (name == "tissue" and task == "tissue"):
+        return None
+    if task == "tissue":
+        raise OvarianError("Only a diagnosis model has a tumour finder; leave out --tumour-model.")
+    model = load_model(tumour_model)
+    if model.card.task != "tissue":
+        raise OvarianError(
+            f"{model.name} is a diagnosis model, and cannot serve as a tumour finder; give a "
+            "tissue model, or 'none'."
+        )
+    classes = ", ".join(model.classes)
+    if model.card.other_tissues == model.classes:
+        raise OvarianError(
+            f"The model {model.name} has no tumour class, only {classes}; give a tissue model with "
+            "a class named tumour or carcinoma, or 'none'."
+        )
+    if not model.card.other_tissues:
+        raise OvarianError(
+            f"The model {model.name} has only classes of tumour ({classes}); give a tissue model "
+            "that also knows stroma, or 'none'."
+        )
+    return model
+
+
+def finder_notes(sample: Sample) -> list[str]:
+    """What the user should know of how the finder fared. They name no slide."""
+    if sample.finding.why_not:
+        return [f"No tumour finder is used, because {sample.finding.why_not}."]
+    if bland := sample.finding.corrected_for:
+        return [
+            f"The tumour finder found little tumour in the slides of {listed(bland)}, and has "
+            "learnt more from the cohort; check the heatmaps of a few such slides."
+        ]
+    return []
 
 
 def checked_task(task: str) -> Task:

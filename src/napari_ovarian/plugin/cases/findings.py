@@ -49,8 +49,8 @@ class Findings(QObject):
         workup, history = self._desk.workup, self._desk.history
         if workup and history.revealed:
             regions = workup.regions(history).values()
-            excluded = [[region for region in each if region.excluded] for each in regions]
-            basis = history.latest, workup.unfinished, len(workup.analyses), excluded
+            decisive = [[r for r in each if r.excluded or r.label] for each in regions]
+            basis = history.latest, workup.unfinished, len(workup.analyses), decisive
             if basis != self._basis:
                 self._basis = basis
                 self._desk.jobs.start("findings", lambda _: _find(workup, history), self._take)

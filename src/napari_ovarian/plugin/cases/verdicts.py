@@ -92,6 +92,7 @@ class Answers(QWidget):
             facts = [desk.case.own_name, desk.model.card.note]
             facts += [NO_DIAGNOSIS] * (not desk.model.card.diagnoses)
             flags += second_opinion.flags(latest.diagnosis if latest else None, verdicts)
+            flags += second_opinion.cautions(verdicts)
             if latest:
                 agrees = (second_opinion.same(latest.diagnosis, one) for one in desk.case.labels)
                 if reference and not any(agrees):

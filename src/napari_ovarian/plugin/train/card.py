@@ -1,5 +1,6 @@
 """A model's card, with the confusion matrix of its validation."""
 
+from collections.abc import Sequence
 from html import escape
 
 from qtpy.QtCore import Qt
@@ -9,7 +10,7 @@ from napari_ovarian.models.card import Validation
 from napari_ovarian.models.model import Model
 from napari_ovarian.models.summary import describe
 from napari_ovarian.plugin.matrix import matrix_html
-from napari_ovarian.plugin.widgets import button, column
+from napari_ovarian.plugin.widgets import WARNING, button, column
 from napari_ovarian.plugin.workstation import Workstation
 
 
@@ -26,7 +27,8 @@ class CardPage(QWidget):
         station.model_changed.connect(self._follow)
         self._follow()
 
-    def show_model(self, model: Model) -> None:
+    def show_model(self, model: Model, remarks: Sequence[str] = ()) -> None:
+        """The remarks are those of its training, which may name slides and are in no file."""
         self.model = model
         self.use.setVisible(model is not self._station.model)
         parts = [
@@ -35,7 +37,8 @@ class CardPage(QWidget):
         ]
         if model.card.validation:
             parts.insert(2, _matrix(model.card.validation))
-        self.text.setHtml("".join(parts))
+        notes = [f'<p style="{WARNING}">{escape(remark)}</p>' for remark in remarks]
+        self.text.setHtml("".join([*notes, *parts]))
 
     def _follow(self) -> None:
         self.show_model(self._station.model)

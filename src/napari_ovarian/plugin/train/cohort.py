@@ -10,6 +10,8 @@ from napari_ovarian.parallel import Progress
 from napari_ovarian.plugin import dialogs
 from napari_ovarian.plugin.examination import explained
 from napari_ovarian.plugin.jobs import Jobs
+from napari_ovarian.plugin.train.finder_choice import FinderChoice
+from napari_ovarian.plugin.train.teacher import Teacher
 from napari_ovarian.plugin.widgets import (
     WARNING,
     Busy,
@@ -31,15 +33,16 @@ TASKS = {"diagnosis": "A diagnosis for each slide", "tissue": "A map of tissue c
 
 
 class CohortPage(QWidget):
-    trained = Signal(object)
+    trained = Signal(object, list)  # the model, and the remarks on its training
 
-    def __init__(self, jobs: Jobs) -> None:
+    def __init__(self, jobs: Jobs, teacher: Teacher) -> None:
         super().__init__()
         self._jobs = jobs
         self.path = QLineEdit()
         self.path.setPlaceholderText("A table or a folder")
         self.task = chooser()
         self.task.addItems(list(TASKS.values()))
+        self.finder = FinderChoice(teacher)
         self.mpp = QDoubleSpinBox()
         self.mpp.setDecimals(3)
         self.mpp.setRange(0, ALLOWED[1])
@@ -56,9 +59,11 @@ class CohortPage(QWidget):
         column(
             self,
             *(text_label(INTRODUCTION), browse, row("Gives", self.task)),
+            row("Tumour finder", self.finder),
             *(row("µm per pixel", self.mpp), self.pictures, self.start, self.busy, self.problem),
         ).addStretch()
         self.path.textChanged.connect(self._follow)
+        self.task.currentIndexChanged.connect(self._follow)
         jobs.ticked.connect(self._follow)
         jobs.failed.connect(self._failed)
         self._follow()
@@ -66,15 +71,25 @@ class CohortPage(QWidget):
     def train(self, out: Path) -> None:
         cohort = Path(self.path.text().strip().strip('"')).expanduser()  # Windows copies quotes
         task, mpp = list(TASKS)[self.task.currentIndex()], self.mpp.value() or None
-        pictures = self.pictures.isChecked()
+        pictures, remarks = self.pictures.isChecked(), list[str]()
+        finder = self.finder.chosen if task == "diagnosis" else None
 
         def work(progress: Progress) -> Model:
             from napari_ovarian.workflows.train import train
 
-            return train(cohort, out, task=task, mpp=mpp, keep_pictures=pictures, progress=progress)
+            return train(
+                cohort,
+                out,
+                task=task,
+                tumour_model=finder,
+                mpp=mpp,
+                keep_pictures=pictures,
+                progress=progress,
+                remark=remarks.append,
+            )
 
         self.problem.hide()
-        self._jobs.start("train", work, self.trained.emit)
+        self._jobs.start("train", work, lambda model: self.trained.emit(model, remarks))
         self._follow()
 
     def _table(self) -> None:
@@ -93,4 +108,5 @@ class CohortPage(QWidget):
         show_text(self.problem, explained(error))
 
     def _follow(self) -> None:
+        self.finder.setEnabled(list(TASKS)[self.task.currentIndex()] == "diagnosis")
         self.start.setEnabled(bool(self.path.text().strip()) and not self._jobs.running())

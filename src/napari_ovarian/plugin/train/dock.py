@@ -7,6 +7,7 @@ from napari_ovarian.models.model import Model
 from napari_ovarian.plugin.jobs import Jobs
 from napari_ovarian.plugin.train.card import CardPage
 from napari_ovarian.plugin.train.cohort import CohortPage
+from napari_ovarian.plugin.train.teacher import Teacher
 from napari_ovarian.plugin.train.teaching import TeachingPage
 from napari_ovarian.plugin.widgets import RESEARCH_USE, SMALL, column, scrolling, text_label
 from napari_ovarian.plugin.workstation import Workstation
@@ -19,7 +20,10 @@ class TrainDock(QWidget):
         super().__init__()
         self.station = station = Workstation.of(napari_viewer)
         self.jobs = Jobs(station)  # which stop with the window, not with a slide or this dock
-        self.teaching, self.cohort = TeachingPage(station), CohortPage(self.jobs)
+        self.teaching, self.cohort = (
+            TeachingPage(station),
+            CohortPage(self.jobs, Teacher.of(station)),
+        )
         self.card = CardPage(station)
         self.tabs = QTabWidget()
         self.tabs.addTab(scrolling(self.teaching), "Teach")
@@ -33,8 +37,8 @@ class TrainDock(QWidget):
         station.blind_changed.connect(self._follow)
         self._follow()
 
-    def _show_card(self, model: Model) -> None:
-        self.card.show_model(model)
+    def _show_card(self, model: Model, remarks: list[str]) -> None:
+        self.card.show_model(model, remarks)
         self.tabs.setCurrentWidget(self.card)
 
     def _follow(self) -> None:

@@ -9,6 +9,7 @@ import numpy as np
 
 from napari_ovarian.errors import OvarianError
 from napari_ovarian.models.card import Task
+from napari_ovarian.models.model import Model
 from napari_ovarian.models.recipe import Recipe
 from napari_ovarian.parallel import Mapper, Progress
 from napari_ovarian.training.evaluation.folds import Fold, Split, shares_patients
@@ -16,12 +17,14 @@ from napari_ovarian.training.evaluation.results import BASELINE, Entry
 from napari_ovarian.training.evaluation.sharing import kinship, learns
 from napari_ovarian.training.evaluation.sweeps import dictionary_size, with_dictionary
 from napari_ovarian.training.evaluation.trials import Described, Trial, described, try_afresh
+from napari_ovarian.training.finding import tumour_sample
 from napari_ovarian.training.fitting import check_classes
-from napari_ovarian.training.sampling import Sample, Source, draw_sample
+from napari_ovarian.training.sampling import Sample, Source
 from napari_ovarian.training.scale import choose_geometry
 
 SHARED = "The split puts images of one patient on both sides, so a model can learn the patient."
 SEEN = "The bundled encoder was built from some of the test images."
+FINDER_SAW = "The tumour finder was trained on some of the test images."
 BEST = "It is the best of several sizes, chosen by the same test that scores it."
 
 
@@ -55,9 +58,10 @@ def compare(
     sweeps: Sequence[Sequence[Recipe]],
     split: Split,
     shop: Workshop,
+    tumour_model: Model | None = None,
 ) -> list[Entry]:
     folds, recipes = split.folds(sources), [recipe for sweep in sweeps for recipe in sweep]
-    samples = _samples(sources, task, recipes, shop)
+    samples = _samples(sources, task, recipes, shop, tumour_model)
     for sample in set(samples):
         _check_tissue(sample, folds)
     families: dict[Hashable, list[int]] = {}
@@ -86,6 +90,7 @@ def compare(
                 ]
                 seen = any(trial.encoder_saw_them for repeat in own for trial in repeat)
                 reasons, atoms = [SHARED] * shared + [SEEN] * seen, dictionary_size(recipe)
+                reasons += finder_saw(sample)
                 name = recipe.name + f", dictionary {atoms}" * (len(sweep) > 1)
                 name += f", {size} per class" * bool(size)
                 rivals.append(
@@ -98,8 +103,17 @@ def compare(
     return entries
 
 
+def finder_saw(sample: Sample) -> list[str]:
+    finder = sample.finding.finder
+    return [FINDER_SAW] if finder and np.isin(sample.images(), finder.model.seen).any() else []
+
+
 def _samples(
-    sources: Sequence[Source], task: Task, recipes: Sequence[Recipe], shop: Workshop
+    sources: Sequence[Source],
+    task: Task,
+    recipes: Sequence[Recipe],
+    shop: Workshop,
+    tumour_model: Model | None,
 ) -> list[Sample]:
     """The sample that `train` would draw for each recipe. Equal ones are one object."""
     by_settings: dict[Hashable, Sample] = {}
@@ -108,9 +122,16 @@ def _samples(
     for recipe in recipes:
         geometry = choose_geometry(recipe, task, [source.facts for source in sources])
         if (key := (geometry, recipe.megapixels, recipe.seed)) not in by_settings:
-            sample = draw_sample(sources, geometry, task, recipe, shop.progress, shop.resuming)
+            sample = tumour_sample(
+                sources, geometry, task, recipe, tumour_model, shop.progress, shop.resuming
+            )
             check_classes(sample)
-            content = geometry, sample.source.tobytes(), sample.corners.tobytes()
+            content = (
+                geometry,
+                sample.source.tobytes(),
+                sample.corners.tobytes(),
+                sample.areas.tobytes(),
+            )
             by_settings[key] = by_content.setdefault(content, sample)
         samples.append(by_settings[key])
     return samples
@@ -118,11 +139,12 @@ def _samples(
 
 def _check_tissue(sample: Sample, folds: Sequence[Fold]) -> None:
     """The folds were made of rows, and some rows may have turned out to be bare glass."""
-    patients, tested = sample.groups("patient"), dict[Hashable, bool]()
+    used = sample.used()
+    patients, tested = used.groups("patient"), dict[Hashable, bool]()
     for fold in folds:
         turn = fold.repeat, fold.size
         tested[turn] = tested.get(turn, False) or fold.test[sample.source].any()
-    learning = (np.unique(patients[fold.train[sample.source]]) for fold in folds)
+    learning = (np.unique(patients[fold.train[used.source]]) for fold in folds)
     if not all(tested.values()) or any(len(some) < 2 for some in learning):
         raise OvarianError(
             "This split leaves too few slides with usable tissue on one of its sides; add slides, "
@@ -162,5 +184,6 @@ class _Family:
             (sample.task, sample.geometry.model_dump_json(), sample.classes, sample.diagnoses),
             [(source.facts.fingerprint, source.facts.pixel_size) for source in sample.sources],
             [sample.groups(column) for column in ("patient", "slide", "site")],
-            (sample.source, sample.corners, sample.labels, sample.areas),
+            (sample.source, sample.corners, sample.labels, sample.areas, sample.finds),
+            (finder.model.checksum if (finder := sample.finding.finder) else None),
         )

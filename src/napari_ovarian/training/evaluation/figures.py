@@ -22,7 +22,7 @@ VERDICTS = {
     "holds_truth": "Holds the truth",
     "differential_length": "Names in a differential",
     "unfamiliar": "Unfamiliar",
-    "insufficient": "Too little tissue",
+    "insufficient": "Too little tissue or tumour",
 }
 
 

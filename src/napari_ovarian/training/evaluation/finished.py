@@ -9,12 +9,12 @@ import numpy as np
 from napari_ovarian.errors import OvarianError
 from napari_ovarian.models.model import Model, identities
 from napari_ovarian.models.subtypes import SUBTYPES
-from napari_ovarian.training.evaluation.comparison import SEEN, Workshop
+from napari_ovarian.training.evaluation.comparison import SEEN, Workshop, finder_saw
 from napari_ovarian.training.evaluation.results import Entry
 from napari_ovarian.training.evaluation.sweeps import dictionary_size
 from napari_ovarian.training.evaluation.trials import try_model
 from napari_ovarian.training.rows import Labels, listed
-from napari_ovarian.training.sampling import Source, draw_sample
+from napari_ovarian.training.sampling import Finding, Source, classes_of, draw_sample
 
 
 def new_to(model: Model, sources: Sequence[Source], cohort: Path) -> tuple[list[Source], list[str]]:
@@ -45,8 +45,17 @@ def score_model(model: Model, sources: Sequence[Source], cohort: Path, shop: Wor
             f"{cohort} has {listed(map(repr, lacking))}, which the model {model.name} lacks; leave "
             f"out those rows, or relabel them as one of {', '.join(card.classes)}."
         )
+    searched = set(map(spelt, card.diagnoses))
+    diagnoses = tuple(name for name in classes_of(sources) if spelt(name) in searched)
     sample = draw_sample(
-        sources, card.geometry, card.task, card.recipe, shop.progress, shop.resuming
+        sources,
+        card.geometry,
+        card.task,
+        card.recipe,
+        shop.progress,
+        shop.resuming,
+        Finding(model.finder),
+        diagnoses,
     )
     labels = np.array([known.get(spelt(name), -1) for name in sample.classes])[sample.labels]
     respelt = tuple(
@@ -67,7 +76,7 @@ def score_model(model: Model, sources: Sequence[Source], cohort: Path, shop: Wor
         "slides that are new to the model",
         sample,
         [[trial]],
-        [SEEN] * trial.encoder_saw_them,
+        [SEEN] * trial.encoder_saw_them + finder_saw(sample),
         dictionary_size(card.recipe),
         model=model.name,
         name=f"model {model.name}",

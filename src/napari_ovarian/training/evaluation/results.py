@@ -9,12 +9,13 @@ import numpy as np
 
 from napari_ovarian.diagnosis.aggregation import Patches, aggregate
 from napari_ovarian.diagnosis.verdict import Verdict, judge
-from napari_ovarian.models.card import Task
+from napari_ovarian.models.card import Card, Task
 from napari_ovarian.models.classifiers import log_softmax
 from napari_ovarian.training.evaluation.figures import Figure, Predictions, as_json, verdict_figures
 from napari_ovarian.training.evaluation.trials import Trial
 from napari_ovarian.training.rows import Row
 from napari_ovarian.training.sampling import Sample
+from napari_ovarian.training.tumour_cells import Find
 from napari_ovarian.training.validation import slides_of
 
 BASELINE = "colour-histogram"
@@ -49,13 +50,18 @@ class Entry:
     name: str = ""  # unique in its evaluation
 
     @cached_property
-    def index(self) -> np.ndarray:
-        """Where each patch of `patch` is in the sample."""
+    def _places(self) -> np.ndarray:
         return np.concatenate([trial.places for repeat in self.trials for trial in repeat])
+
+    @cached_property
+    def index(self) -> np.ndarray:
+        """Where each patch of `patch` is in the sample. Those that a finder passed over are not."""
+        return self._places[self.sample.finds[self._places] == Find.USED]
 
     @cached_property
     def patch(self) -> Predictions:
         found = np.concatenate([trial.probabilities for repeat in self.trials for trial in repeat])
+        found = found[self.sample.finds[self._places] == Find.USED]
         tested = self.sample.take(self.index)
         return Predictions(tested.classes, tested.labels, found, tested.groups("patient"))
 
@@ -113,14 +119,30 @@ class Entry:
         )
         names = tested.diagnoses or tested.classes
         for own, k in slides_of(tested):
-            card, patches = cards[own[0]], pooled.take(own)
+            card, finds = cards[own[0]], tested.finds[own]
+            if card.finder:  # it keeps drawn stroma and the like out of a verdict
+                finds[~card.diagnostic[tested.labels[own]] & (finds == Find.USED)] = Find.OTHER
+            verdict = judge(_as_mapped(pooled.take(own), finds, card), card)
+            if (finds == Find.USED).any():  # otherwise the choice is forced on what there is
+                own = own[finds == Find.USED]
+            patches = pooled.take(own)
             classes, focus = card.diagnoses or card.classes, getattr(card.calibration, "focus", 0.0)
             if names[k] in classes:
                 diagnostic = np.isin(card.classes, classes)
                 logs = aggregate(patches, diagnostic, card.novelty_limit, focus).logs
                 shares = dict(zip(classes, np.exp(log_softmax(logs)).tolist(), strict=True))
-                row, verdict = tested.sources[tested.source[own[0]]].row, judge(patches, card)
+                row = tested.sources[tested.source[own[0]]].row
                 yield HeldOutSlide(row, repeat, names[k], shares, verdict, index[own], patches)
+
+
+def _as_mapped(patches: Patches, finds: np.ndarray, card: Card) -> Patches:
+    """As a heatmap holds them, where what the finder passed over has a class that is not tumour."""
+    if not card.finder:
+        return patches
+    shares = np.pad(patches.probabilities, ((0, 0), (0, len(card.map_classes) - len(card.classes))))
+    shares[finds != Find.USED] = np.eye(shares.shape[1])[card.diagnostic.argmin()]
+    conditions = [finds == Find.OTHER, finds == Find.UNFAMILIAR]
+    return Patches(shares, np.select(conditions, [0, np.inf], patches.novelty), patches.areas)
 
 
 @dataclass(frozen=True)

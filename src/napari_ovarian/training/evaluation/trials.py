@@ -55,7 +55,7 @@ def try_afresh(
     """Fit every part of some kindred recipes on the fold's training rows."""
     train, test = (np.flatnonzero(rows[sample.source]) for rows in (fold.train, fold.test))
     known, copies, seed = sample.take(train), recipes[0].copies, recipes[0].seed
-    members = fit_together(known, recipes, progress, mapper)
+    members = fit_together(known.used(), recipes, progress, mapper)
     whole = Pass(members, sample.geometry)
     sizes = [4 * len(train) * copies.versions * len(columns) for columns in whole.columns]
     models: dict[int, Model] = {}
