@@ -38,7 +38,7 @@ def models():
         rows.append(f"{seed}.tif,{subtype},p{seed},{seed}.geojson")
     for last in "regions", "unused":
         (FOLDER / "cohort.csv").write_text("\n".join([f"path,label,patient,{last}", *rows]))
-        yield train(FOLDER / "cohort.csv", recipe=RECIPE)
+        yield train(FOLDER / "cohort.csv", recipe=RECIPE, tumour_model="none")
 
 
 def assemble(path, textures, rng, share):
