@@ -1,6 +1,5 @@
 """The statistics of verdicts, on made-up patch probabilities."""
 
-
 import numpy as np
 import pytest
 
@@ -27,7 +26,9 @@ def card(truths, signal, learn=False, **how):
     cases = [Case(slide(rng, k, signal, **how), k, i, True) for i, k in enumerate(truths)]
     cases += [case._replace(patches=case.patches.take([0]), whole=False) for case in cases]
     calibration = calibrate(cases, NAMES, EVERY, 5.0, learn)
-    return Card.model_construct(classes=NAMES, diagnoses=NAMES, novelty_limit=5, calibration=calibration)
+    return Card.model_construct(
+        classes=NAMES, diagnoses=NAMES, novelty_limit=5, calibration=calibration
+    )
 
 
 @pytest.fixture(scope="module")

@@ -6,9 +6,10 @@ import shapely
 
 from napari_ovarian.errors import OvarianError
 from napari_ovarian.models.subtypes import SUBTYPES
-from napari_ovarian.models.tumour_names import is_tumour
 from napari_ovarian.slides.regions import Region
 from napari_ovarian.training.rows import Labels, Row
+
+_TUMOUR = ("tumor", "tumour", "carcinoma", "cancer", "malignant")
 
 
 def training_regions(
@@ -36,8 +37,7 @@ def _around_diagnosis(
     tumour, beside = [], []
     for region in regions:
         label = str(region.label)
-        unnamed = is_tumour(label) and label not in SUBTYPES and label not in row_labels
-        if label == row.label or unnamed:
+        if label == row.label or (label.casefold() in _TUMOUR and label not in row_labels):
             tumour.append(region)
         elif label in SUBTYPES:
             raise OvarianError(
