@@ -6,6 +6,7 @@ import numpy as np
 import pytest
 from PIL import Image
 
+from napari_ovarian.diagnosis import mixtures
 from napari_ovarian.exports.report import NOTICE, report_text, write_report
 from napari_ovarian.parallel import silent
 from napari_ovarian.review.history import History, edits
@@ -70,6 +71,12 @@ def test_outlines_lie_where_they_were_drawn(page, workup):
     grey = np.array(page.pictures[0].convert("L"))
     assert grey[149:152, 200:400].mean(axis=1).min() < 40
     assert grey[200:400, 449:452].mean(axis=0).min() < 40
+
+
+def test_a_caution_is_on_the_page_and_in_the_short_text(page, workup, monkeypatch):
+    monkeypatch.setattr(mixtures, "cautions", lambda *_: ["A second component."])
+    assert '<p class="flag">Slide 1: A second component.</p>' in page()
+    assert "Slide 2: A second component." in report_text(workup, History())
 
 
 def test_markup_stays_text(page, workup):

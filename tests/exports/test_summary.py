@@ -19,21 +19,23 @@ def mapped(name="", regions=(), **composition):
     )
 
 
-def test_composition_is_in_percent_for_the_slide_and_its_regions(phantoms, tmp_path):
-    regions = mapped("Papillae", CC=0.25, stroma=0.75, MC=0), mapped()
-    results = [mapped("", regions, CC=1, stroma=2.5, unfamiliar=0.5), mapped()]
+def test_composition_is_in_percent_for_the_slide_and_its_regions(nodules, tmp_path):
+    regions = mapped("Papillae", CC=0.25, Stroma=0.75, HGSC=0), mapped()
+    results = [mapped("", regions, CC=1, Stroma=2.5, unfamiliar=0.5), mapped()]
+    results[0].cautions.append("A second component.")
     rows = [
         SimpleNamespace(slide=name, patient=name, case=None, block=None, label=None)
         for name in "ab"
     ]
-    write_summary(tmp_path / "summary.csv", rows, results, phantoms.model)
+    write_summary(tmp_path / "summary.csv", rows, results, nodules.model)
     with (tmp_path / "summary.csv").open(newline="", encoding="utf-8") as file:
         slide, empty = csv.DictReader(file)
-    shares = [float(slide[f"percent_{name}"]) for name in ("CC", "MC", "stroma", "unfamiliar")]
-    assert shares == [25, 0, 62.5, 12.5] and slide["mm2_stroma"] == "2.5"
+    shares = [float(slide[f"percent_{name}"]) for name in ("CC", "HGSC", "Stroma", "unfamiliar")]
+    assert shares == [25, 0, 62.5, 12.5] and slide["mm2_Stroma"] == "2.5"
     assert slide["regions"] == (
-        "Papillae: stroma 75% (0.7500 mm2), CC 25% (0.2500 mm2); Region 2: no tissue"
+        "Papillae: Stroma 75% (0.7500 mm2), CC 25% (0.2500 mm2); Region 2: no tissue"
     )
+    assert slide["cautions"] == "A second component."
     assert empty["percent_CC"] == empty["regions"] == ""
 
 

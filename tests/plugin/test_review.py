@@ -1,6 +1,7 @@
 """The Review dock in a real window, driven by mouse and keyboard."""
 
 import math
+import re
 from dataclasses import replace
 
 import numpy as np
@@ -11,6 +12,7 @@ from qtpy.QtCore import Qt
 from qtpy.QtTest import QTest
 from qtpy.QtWidgets import QLabel
 
+from napari_ovarian.diagnosis import mixtures
 from napari_ovarian.diagnosis.verdict import PREMISE
 from napari_ovarian.plugin import dialogs
 from napari_ovarian.plugin.review import wording
@@ -119,6 +121,28 @@ def test_a_verdict_comes_with_its_evidence(
     drag(station, middle)
     settle()
     assert dock.field.similar.buttons and dock.field.examples.buttons[0].text() == "CC"
+
+
+def test_the_tumour_s_share_and_the_cautions_are_given_unless_blind(
+    station, dock, settle, nodules, monkeypatch
+):
+    monkeypatch.setattr(mixtures, "cautions", lambda *_: ["A second component."])
+    station.set_model(nodules.model)
+    station.open(nodules.slides["CC"], regions=[Region(MIDDLE)])
+    dock.slide.click()
+    settle()
+    result = station.result
+    share = (
+        1
+        - (result.composition["Stroma"] + result.composition.get("unfamiliar", 0)) / result.area_mm2
+    )
+    assert dock.findings.tissue.text().endswith(f"mm², {share:.0%} tumour")
+    assert dock.findings.cautions.text() == "A second component."
+    assert re.search(
+        r"A second component.*Stroma: \d+%, [\d.]+ mm²", readable(dock.region_list), re.S
+    )
+    station.blind = True
+    assert not re.search("second component|% tumour|Stroma", readable(dock))
 
 
 def test_live_follows_the_view_and_the_keys_work(viewer, station, dock, settle, qtbot, slides):

@@ -16,6 +16,7 @@ from PIL import Image, ImageDraw, ImageFont
 
 from napari_ovarian import storage
 from napari_ovarian.diagnosis.analysis import Analysis
+from napari_ovarian.diagnosis.patch_map import PatchMap
 from napari_ovarian.diagnosis.result import Result, counted
 from napari_ovarian.exports.colours import legend
 from napari_ovarian.exports.composition import as_percent, largest_first, share_of
@@ -88,6 +89,7 @@ def _flags(workup: Workup, history: History, results: Mapping[str, Result]) -> l
     diagnosis = history.latest.diagnosis if history.latest else None
     return [
         *second_opinion.flags(diagnosis, results),
+        *second_opinion.cautions(results),
         *stains.unusual(diagnosis or "", history.stains),
         *[TRAINED_ON] * workup.project.trained_on(workup.model, workup.case),
     ]
@@ -126,15 +128,15 @@ def _slide(workup: Workup, history: History, result: Result, regions: Regions) -
     if history.latest and labels:
         labels.append(history.latest.diagnosis)
     heatmaps, first = [], 1
-    for row in rows[:MOST_HEATMAPS]:
-        heatmaps.append(_embedded(_heatmap(workup.analyses[row], regions[row], first)))
+    for row, patch_map in zip(rows[:MOST_HEATMAPS], result.maps, strict=False):
+        heatmaps.append(_embedded(_heatmap(workup.analyses[row], patch_map, regions[row], first)))
         first += len(regions[row])
     own = {row: regions[row] for row in rows}
     exhibits = {label: workup.exhibits(label, own, FIELDS, FIELD_PX) for label in labels}
     return {
         "result": result,
         "heatmaps": heatmaps,
-        "colours": dict(legend(workup.analyses[rows[0]].map.classes)) if rows else {},
+        "colours": dict(legend(result.maps[0].classes)) if rows else {},
         "fields": len(rows),
         "field_um": workup.model.card.geometry.patch_um,
         "evidence": {
@@ -147,10 +149,12 @@ def _slide(workup: Workup, history: History, result: Result, regions: Regions) -
     }
 
 
-def _heatmap(analysis: Analysis, regions: Sequence[Region], first: int) -> Image.Image:
+def _heatmap(
+    analysis: Analysis, patch_map: PatchMap, regions: Sequence[Region], first: int
+) -> Image.Image:
     """With the regions' outlines, numbered from `first`."""
     slide, size = analysis.slide, HEATMAP_PX
-    picture = heatmap_picture(slide, analysis.map, size, analysis.model.card.note)
+    picture = heatmap_picture(slide, patch_map, size, analysis.model.card.note)
     pixel = np.array(slide.known_pixel_size())
     scale = pixel * size / max(pixel * slide.shape)
     draw, font = ImageDraw.Draw(picture), ImageFont.load_default(22)

@@ -24,8 +24,7 @@ def disagreeing(rows: Sequence[Row], results: Sequence[Result]) -> list[bool]:
 
 def write_summary(path: Path, rows: Sequence[Row], results: Sequence[Result], model: Model) -> None:
     scored = model.card.diagnoses or model.classes
-    mapped = (name for result in results for name in result.composition if name != "unfamiliar")
-    classes = [*dict.fromkeys([*model.classes, *mapped]), "unfamiliar"]
+    classes = *model.card.map_classes, "unfamiliar"
     lines = [
         {
             "slide": result.slide,
@@ -59,6 +58,7 @@ def write_summary(path: Path, rows: Sequence[Row], results: Sequence[Result], mo
                 else None
                 for name in classes
             },
+            "cautions": " ".join(result.cautions),
             "regions": "; ".join(_region(r, number) for number, r in enumerate(result.regions, 1)),
         }
         for row, result, disagrees in zip(rows, results, disagreeing(rows, results), strict=True)

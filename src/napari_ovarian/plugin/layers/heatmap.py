@@ -29,8 +29,8 @@ class Look:
 
 
 def map_classes(exam: Examination) -> tuple[str, ...]:
-    """The classes of the legend. A map may have more than the model that draws it."""
-    return exam.analysis.map.classes if exam.analysis else exam.model.classes
+    """The classes of the legend, which include those of a tumour finder."""
+    return exam.analysis.map.classes if exam.analysis else exam.model.card.map_classes
 
 
 class Heatmap(QObject):

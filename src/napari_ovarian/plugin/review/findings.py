@@ -35,13 +35,14 @@ class FindingsPage(QWidget):
         self.subject = chooser()
         self.headline = text_label(style=f"{HEADING} font-size: 13pt;")
         self.provisional, self.reason = text_label(style=WARNING), text_label()
-        self.premise = text_label(style=SMALL)
+        self.cautions, self.premise = text_label(style=WARNING), text_label(style=SMALL)
         self.tissue, self.left_out = text_label(style=HEADING), text_label(style=HEADING)
         self.probabilities, self.composition, self.causes = Bars(), Bars(), Bars()
         column(
             self,
-            *(self.subject, self.headline, self.provisional, self.reason, self.probabilities),
-            *(self.premise, self.tissue, self.composition, self.left_out, self.causes),
+            *(self.subject, self.headline, self.provisional, self.reason, self.cautions),
+            *(self.probabilities, self.premise),
+            *(self.tissue, self.composition, self.left_out, self.causes),
         ).addStretch()
         self.subject.activated.connect(self._choose)
         for signal in station.result_changed, station.subject_changed, station.blind_changed:
@@ -80,6 +81,7 @@ class FindingsPage(QWidget):
         show_text(self.headline, result.headline if result else "")
         show_text(self.provisional, wording.PROVISIONAL if result and result.provisional else "")
         show_text(self.reason, ("\n" if result else "\n\n").join(filter(None, lines)))
+        show_text(self.cautions, "\n".join(result.cautions) if result else "")
         show_text(self.premise, result.premise if result else "")
         shares = result.probabilities if result and diagnoses else {}
         colours = dict(legend(map_classes(station)))
@@ -111,6 +113,9 @@ class FindingsPage(QWidget):
             heading, bars = "Legend", [Bar(*entry) for entry in entries]
         else:
             heading, bars = f"Tissue: {wording.area(result.area_mm2)} mm²", []
+            if station.model.card.finder:
+                tumour = sum(share_of(result, name) for name in station.model.card.diagnoses)
+                heading += f", {as_percent(tumour)} tumour"
             for name, colour in entries:
                 share, mm2 = share_of(result, name), result.composition.get(name, 0.0)
                 bars.append(Bar(name, colour, share, as_percent(share), f"{wording.area(mm2)} mm²"))

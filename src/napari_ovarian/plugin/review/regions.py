@@ -81,7 +81,8 @@ class RegionsPage(QWidget):
             most = wording.main_classes(result)
             brief = f"{verdict}\nArea: {most}" if most else verdict
             tissue = wording.composition(result)
-            full = "\n".join(filter(None, (verdict, reason, tissue, result.premise, result.note)))
+            lines = verdict, reason, *result.cautions, tissue, result.premise, result.note
+            full = "\n".join(filter(None, lines))
         return station.title(index), area, brief, full, region.excluded
 
     def _fill(self, index: int, name: str, area: str, brief: str, full: str, out: bool) -> None:
