@@ -3,7 +3,7 @@ import pytest
 from sklearn.linear_model import Ridge
 from sklearn.svm import SVC
 
-from napari_ovarian.models.classifiers import LeastSquaresSvm, Lesson, LinearSvm, RbfSvm
+from napari_ovarian.models.classifiers import LeastSquaresSvm, Lesson, LinearSvm, Perceptron, RbfSvm
 from napari_ovarian.models.familiarity import Familiarity, principal_axes
 
 rng = np.random.default_rng(0)
@@ -24,7 +24,7 @@ def test_the_rbf_arrays_score_as_scikit_learn_does():
     np.testing.assert_allclose(fit.scores(X)[:, 1], expected, atol=5e-3)
 
 
-@pytest.mark.parametrize("kind", [LeastSquaresSvm, LinearSvm, RbfSvm])
+@pytest.mark.parametrize("kind", [LeastSquaresSvm, LinearSvm, RbfSvm, Perceptron])
 def test_a_projection_folds_in_and_an_absent_class_never_wins(kind):
     matrix, offset = rng.normal(size=(6, 6)).astype("f4") / 2, np.ones(6, "f4")
     (fit,) = kind().fits(Lesson(X @ matrix + offset, TARGETS, WEIGHTS), [1e-4])
@@ -33,6 +33,14 @@ def test_a_projection_folds_in_and_an_absent_class_never_wins(kind):
     np.testing.assert_allclose(fit.scores(X), before, atol=5e-3)
     assert (before.argmax(axis=1) == LABELS).mean() > 0.9
     assert (before.argmax(axis=1) < 3).all()
+
+
+def test_a_perceptron_learns_a_class_with_two_opposite_appearances():
+    x = np.random.default_rng(0).normal(0, 0.7, (1200, 2)).astype("f4")
+    alike = x[:, 0] * x[:, 1] > 0
+    lesson = Lesson(x[:1000], alike[:1000, None] == [False, True], np.full(1000, 1e-3))
+    (fit,) = Perceptron().fits(lesson, [1e-5])
+    assert (fit.scores(x[1000:]).argmax(axis=1) == alike[1000:]).mean() > 0.9
 
 
 @pytest.mark.parametrize("shape", [(200, 30), (40, 1100), (1100, 1100)])

@@ -1,4 +1,4 @@
-"""Support vector machines: scikit-learn fits them, and plain arrays apply them."""
+"""The classifiers: scikit-learn fits them, and plain arrays apply them."""
 
 import warnings
 from abc import abstractmethod
@@ -123,6 +123,30 @@ class RbfSvm(Classifier):
 
     def _kernel(self, a: np.ndarray, b: np.ndarray) -> np.ndarray:
         return np.exp(self.gamma * (2 * a @ b.T - np.vecdot(a, a)[:, None] - np.vecdot(b, b)))
+
+
+class Perceptron(Classifier):
+    """One hidden layer of rectifiers, for classes that each have several appearances."""
+
+    kind: Literal["perceptron"] = "perceptron"
+    hidden: int = Field(128, ge=2, le=1024)
+
+    def scores(self, x: np.ndarray) -> np.ndarray:
+        return np.maximum(super().scores(x), 0) @ self.learnt["output"] + self.learnt["bias"]
+
+    def _solve(self, lesson: Lesson, penalties: Sequence[float]) -> Iterator[dict[str, np.ndarray]]:
+        from sklearn.exceptions import ConvergenceWarning
+        from sklearn.neural_network import MLPRegressor
+
+        x, targets, weights, _ = lesson
+        drawn = np.random.default_rng(0).choice(len(x), max(len(x), 2000), p=weights)
+        for penalty in penalties:
+            network = MLPRegressor(hidden_layer_sizes=[self.hidden], batch_size=200, max_iter=30)
+            network.set_params(alpha=200 * penalty, learning_rate_init=5e-3, random_state=0)
+            with warnings.catch_warnings(action="ignore", category=ConvergenceWarning):
+                network.fit(x[drawn], 2 * targets[drawn].astype(np.float32) - 1)
+            (matrix, output), (offset, bias) = network.coefs_, network.intercepts_
+            yield {"matrix": matrix, "offset": offset, "output": output, "bias": bias}
 
 
 def _contested(targets: np.ndarray) -> np.ndarray:

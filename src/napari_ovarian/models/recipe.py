@@ -21,7 +21,7 @@ from napari_ovarian.features.encodings.fisher import FisherVector
 from napari_ovarian.features.encodings.max_pooling import MaxPooling
 from napari_ovarian.features.encodings.moments import Moments
 from napari_ovarian.features.pooling import Pooling
-from napari_ovarian.models.classifiers import LeastSquaresSvm, LinearSvm, RbfSvm
+from napari_ovarian.models.classifiers import LeastSquaresSvm, LinearSvm, Perceptron, RbfSvm
 
 NAMED = Path(__file__).with_name("recipes")
 MOST_BYTES = 100_000  # of a recipe's file
@@ -40,7 +40,7 @@ AnyEncoder = Annotated[
     _BY_KIND,
 ]
 AnyEncoding = Annotated[Moments | FisherVector | BagOfWords | MaxPooling, _BY_KIND]
-AnyClassifier = Annotated[LinearSvm | LeastSquaresSvm | RbfSvm, _BY_KIND]
+AnyClassifier = Annotated[LinearSvm | LeastSquaresSvm | RbfSvm | Perceptron, _BY_KIND]
 
 
 class Record(BaseModel):

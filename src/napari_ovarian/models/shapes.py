@@ -9,7 +9,7 @@ from napari_ovarian.features.encoders.sparse_codes import PatchCodes, SiftCodes
 from napari_ovarian.features.encodings.bag_of_words import BagOfWords
 from napari_ovarian.features.encodings.fisher import FisherVector
 from napari_ovarian.features.parts import Part
-from napari_ovarian.models.classifiers import RbfSvm
+from napari_ovarian.models.classifiers import Perceptron, RbfSvm
 from napari_ovarian.models.familiarity import SIGNATURE
 from napari_ovarian.models.model import Model
 
@@ -31,6 +31,9 @@ def check_shapes(model: Model) -> None:
     if isinstance(model.classifier, RbfSvm):
         shapes = {"matrix": ("vector", "x"), "offset": ("x",), "support": ("n", "x")}
         shapes |= {"dual": ("n", scores), "bias": (scores,)}
+    elif isinstance(model.classifier, Perceptron):
+        shapes = {"matrix": ("vector", "x"), "offset": ("x",)}
+        shapes |= {"output": ("x", scores), "bias": (scores,)}
     shapes |= {"centre": ("vector",), "scale": ("vector",), "axes": ("vector", "axes")}
     shapes |= {"variances": ("axes",), "rest": (1,)}
     _check(model.classifier.learnt | model.familiarity.learnt, shapes)
