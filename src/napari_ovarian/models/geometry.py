@@ -22,6 +22,8 @@ class Geometry(Record):
     span: Literal[1, 3]
     # The patch's side in pixels at each resolution, finest first.
     views: tuple[Annotated[int, Field(ge=24, le=1024)], ...] = Field(min_length=1, max_length=4)
+    # An image this many cells across is mirrored to fill a patch. By default it must hold one.
+    least_cells: Literal[1, 2] | None = None
 
     @property
     def resolutions(self) -> tuple[float, ...]:
@@ -44,7 +46,9 @@ class Geometry(Record):
 
     def last_corner(self, grid: Grid) -> np.ndarray:
         """The furthest cell at which a patch can start; negative if the slide is too small."""
-        return np.rint(grid.extent).astype(np.intp) - self.span
+        cells = np.rint(grid.extent).astype(np.intp)
+        enough = cells >= (self.least_cells or self.span)
+        return np.where(enough, np.maximum(cells - self.span, 0), -1)
 
     def corners(self, grid: Grid, cells: np.ndarray) -> np.ndarray:
         """The top left cells of the patches of cells (n, 2)."""
