@@ -5,6 +5,7 @@ from functools import cached_property
 
 import numpy as np
 from PIL import Image
+from scipy.stats import binomtest
 
 from benchmarks.big_slide import DATA, ROOT
 from napari_ovarian.diagnosis.aggregation import Patches, aggregate
@@ -122,6 +123,18 @@ class Study:
 
 
 OVARIAN, COLORECTAL = Study("ovarian-low-power", "diagnosis"), Study("colorectal", "tissue")
+
+
+def share(flags):
+    """With Wilson's interval."""
+    low, high = binomtest(int(sum(flags)), len(flags)).proportion_ci(method="wilson")
+    return f"{np.mean(flags):.3f} ({low:.3f} to {high:.3f})"
+
+
+def mean_share(shares, patients):
+    """With its interval over patients."""
+    low, high = scores.interval(lambda times: np.average(shares, weights=times), patients)
+    return f"{np.mean(shares):.3f} ({low:.3f} to {high:.3f})"
 
 
 def table(header, rows):

@@ -11,7 +11,7 @@ from matplotlib.figure import Figure
 from PIL import Image
 
 from benchmarks.big_slide import DATA, ROOT
-from benchmarks.studies import COLORECTAL, DEFAULT, OVARIAN, table
+from benchmarks.studies import COLORECTAL, DEFAULT, OVARIAN, share, table
 from napari_ovarian import OvarianError, classify, read_cohort
 from napari_ovarian.diagnosis.aggregation import Patches
 from napari_ovarian.diagnosis.verdict import judge
@@ -23,7 +23,7 @@ OTHER = DATA / "slides" / "TCGA-CR-7395-01A-01-TS1.svs"
 
 
 def judged(model, vectors, areas):
-    probabilities, novelty, _ = model.predict(vectors)
+    probabilities, novelty, *_ = model.predict(vectors)
     return judge(Patches(probabilities, novelty, areas), model.card)
 
 
@@ -118,11 +118,8 @@ def turned_away(path, model, mpp):
         return True
 
 
-def share(flags):
-    from scipy.stats import binomtest
-
-    low, high = binomtest(int(sum(flags)), len(flags)).proportion_ci(method="wilson")
-    return f"{sum(flags)} of {len(flags)}", f"{np.mean(flags):.3f} ({low:.3f} to {high:.3f})"
+def counted(flags):
+    return f"{sum(flags)} of {len(flags)}", share(flags)
 
 
 def main():
@@ -142,13 +139,15 @@ def main():
     reliability(found)
 
     rows = [
-        (kind, *share([turned_away(p, models[i % 5], 7.0) for i, p in enumerate(paths)]))
+        (kind, *counted([turned_away(p, models[i % 5], 7.0) for i, p in enumerate(paths)]))
         for kind, paths in foreign_inputs().items()
     ]
     for kind, mpp in ("The skin slide", None), ("The skin slide, passed off as low power", 7.0):
-        rows.append((kind, *share([turned_away(SKIN, model, mpp) for model in models])))
+        rows.append((kind, *counted([turned_away(SKIN, model, mpp) for model in models])))
     real = [(SKIN, None), (OTHER, 1.0), (DATA / "slides" / "instanseg_HE_example.tif", 0.5)]
-    rows.append(("Real slides under `demo`", *share([turned_away(p, "demo", m) for p, m in real])))
+    rows.append(
+        ("Real slides under `demo`", *counted([turned_away(p, "demo", m) for p, m in real]))
+    )
     table(("Foreign input", "Unfamiliar or refused", "Share"), rows)
 
     rows = []
@@ -160,7 +159,7 @@ def main():
         model = model_from(rest, vectors[kept], DEFAULT, extractors)
         slides = (index for index, label in zip(OVARIAN.units[0], truth, strict=True) if label == k)
         statuses = np.array([judged(model, vectors[i, 0], sample.areas[i]).status for i in slides])
-        rows.append((name, share(statuses == "unfamiliar")[1], share(statuses == "called")[1]))
+        rows.append((name, counted(statuses == "unfamiliar")[1], counted(statuses == "called")[1]))
     table(("Subtype left out of training", "Unfamiliar", "Wrongly called"), rows)
 
 

@@ -1,16 +1,82 @@
 """Rebuild the bundled `tissue` model: `python -m scripts.build_tissue_model`."""
 
-from dataclasses import replace
+import numpy as np
 
-from benchmarks.big_slide import DATA
-from napari_ovarian import train
+from napari_ovarian.features.extractor import Extractor
+from napari_ovarian.models.card import Card, TrainingData
+from napari_ovarian.models.classifiers import Perceptron
+from napari_ovarian.models.familiarity import Familiarity
+from napari_ovarian.models.geometry import Geometry
+from napari_ovarian.models.model import Examples, Model
+from napari_ovarian.models.recipe import load_recipe
+from napari_ovarian.training.fitting import EXAMPLES
 from napari_ovarian.workflows.catalogue import TISSUE
+from scripts.tissue.augmentation import draws
+from scripts.tissue.classifier import fitted_classifier
+from scripts.tissue.dictionary import tuned_encoder
+from scripts.tissue.patches import CLASSES, MPP, all_patches
 
-WORDS = {
-    "note": "colorectal tissue, not validated on ovary",
-    "credit": "Images and labels by Kather et al., Scientific Reports 6:27988 (2016), CC BY 4.0",
-}
+NOTE = "trained on other organs, and checked on few ovarian slides"
+CREDIT = (
+    "Images and labels by Kather et al. 2016 (CC BY 4.0), Abousamra et al. 2021 (BSD 3-clause), "
+    "Han et al. 2022 (CC BY 4.0) and Leavey et al. 2019 (CC BY 3.0). Slides of the Pathology Atlas "
+    "by Serdar Balcı and contributors (MIT), model-labelled."
+)
+GEOMETRY = Geometry(patch_um=96, span=3, views=(96,), least_cells=2)
+STEPS, DRAWS = 12_000, 60_000
+
+
+def build(patches, steps=STEPS, count=DRAWS, encoder=None):
+    """A model that has learnt from these patches alone, though it starts from `fine`."""
+    settings = {"name": "tissue", "classifier": Perceptron(), "coarse_encoder": None}
+    settings |= {"resolutions": (MPP,), "tissue_patch_px": GEOMETRY.views[0]}
+    recipe = load_recipe("default").model_copy(update=settings)
+    encoder = encoder or tuned_encoder(patches, steps)
+    extractor = Extractor(encoder, (recipe.encoding,) * len(encoder.layers), recipe.pooling)
+    rng = np.random.default_rng(1)
+    # The smaller size stands for a small image, which is mirrored to fill a patch.
+    sizes = rng.choice([GEOMETRY.views[0], 48], count, p=[0.75, 0.25]) + 2 * encoder.margin
+    drawn = [(extractor.transform(image), label) for image, label in draws(patches, sizes, rng)]
+    vectors, allowed = map(np.array, zip(*drawn, strict=True))
+
+    usual = vectors[~allowed[:, -1]][:20_000]
+    familiarity = Familiarity().fit(usual, 1 / (usual.std(axis=0) + 0.1 * usual.std()))
+    labels = np.arange(len(CLASSES), dtype=np.uint8).repeat(EXAMPLES)
+    sure = allowed.sum(axis=1) == 1
+    examples = np.concatenate([vectors[sure & one][:EXAMPLES] for one in allowed.T[: len(CLASSES)]])
+    card = Card(
+        task="tissue",
+        classes=CLASSES,
+        diagnoses=(),
+        note=NOTE,
+        credit=CREDIT,
+        geometry=GEOMETRY,
+        recipe=recipe,
+        sharpness=1,
+        novelty_limit=float(np.quantile(familiarity.transform(usual)[0], 0.999)),
+        screens=True,
+        training=TrainingData(
+            patients={name: len(set(patches.patients[patches.labels == name])) for name in CLASSES},
+            slides=len(set(patches.identities)),
+            empty_slides=0,
+            patches=len(patches.labels),
+            sites=len(set(patches.sources)),
+            mpp_assumed=True,
+        ),
+        validation=None,
+        calibration=None,
+    )
+    return Model(
+        card,
+        (extractor,),
+        fitted_classifier(vectors, allowed),
+        familiarity,
+        Examples(
+            labels, familiarity.transform(examples)[1], np.empty((len(labels), 0, 0, 3), "u1")
+        ),
+        np.unique(patches.identities),
+    )
+
 
 if __name__ == "__main__":
-    model = train(DATA / "colorectal", task="tissue")
-    replace(model, card=model.card.model_copy(update=WORDS)).save(TISSUE)
+    build(all_patches()).save(TISSUE)

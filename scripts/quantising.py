@@ -14,8 +14,13 @@ UNCLIPPED = 0.999  # of each filter's codes; the rest are mostly dirt and folds
 def in_bytes(layers, images):
     """The arrays of layers (filters, thresholds), with the range of codes that images bring out."""
     codes = torch.tensor(DENSITY[images] - USUAL_DENSITY).permute(0, 3, 1, 2)
-    arrays, steps_below = {}, np.full(3, DENSITY_STEP)
-    for number, (filters, thresholds) in enumerate(layers, 1):
+    return layers_in_bytes(layers, codes, np.full(3, DENSITY_STEP), first=1)
+
+
+def layers_in_bytes(layers, codes, steps_below, first):
+    """The same from a later layer on, given its inputs and what each of their bytes is worth."""
+    arrays = {}
+    for number, (filters, thresholds) in enumerate(layers, first):
         weights = torch.tensor(filters).permute(3, 2, 0, 1)
         codes = functional.conv2d(codes, weights, -torch.tensor(thresholds)).relu()
         codes = functional.max_pool2d(codes, 2) if len(filters) == 3 else codes

@@ -7,6 +7,7 @@ import numpy as np
 
 from napari_ovarian.errors import OvarianError
 from napari_ovarian.models.model import Model
+from napari_ovarian.models.recipe import load_recipe
 from napari_ovarian.slides.regions import Region
 from napari_ovarian.slides.slide import Slide
 from napari_ovarian.training.checks import RowFacts
@@ -15,7 +16,6 @@ from napari_ovarian.training.fitting import model_from
 from napari_ovarian.training.rows import Labels, Row
 from napari_ovarian.training.sampling import Source, draw_sample
 from napari_ovarian.training.scale import choose_geometry
-from napari_ovarian.workflows.catalogue import load_model
 
 NOTE = "taught from drawn regions, not validated"
 MEGAPIXELS = 0.8  # of each class, over all the slides
@@ -37,7 +37,7 @@ def teach(lessons: Sequence[tuple[Slide, Sequence[Region]]]) -> Model:
     if len({label for source in sources for label in source.labels}) < 2:
         raise OvarianError("Teaching needs two classes; label a region of another class.")
 
-    recipe = load_model("tissue").card.recipe
+    recipe = load_recipe("default")
     classifier = recipe.classifier.model_copy(update={"penalties": (1e-3,), "steadiness": 0})
     changes = {"megapixels": MEGAPIXELS, "jitter": 1, "classifier": classifier}
     recipe = recipe.model_copy(update=changes)
