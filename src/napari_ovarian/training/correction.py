@@ -12,6 +12,7 @@ from napari_ovarian.training.splits import patient_folds
 
 FOLDS = 5
 SPECIFICITY = 0.995  # the share of the other subtypes' non-tumour that must stay non-tumour
+MARGIN = 0.2  # in score, beyond that, since new patients' stroma varies more than a cohort's
 PENALTY = 2.0
 ROUNDS = 3
 LIKELIEST = 0.1  # the share of a patient's tissue that the next round takes to be tumour
@@ -72,7 +73,7 @@ def _cross_fitted(
     for test, weights in zip(folds, fits, strict=False):
         scores[test] = survey.vectors[test] @ weights[:-1] + weights[-1]
     # Below 0 a cell is more like the other slides' tissue, however few of their cells reach that.
-    threshold = max(0.0, np.quantile(scores[negative], SPECIFICITY, method="higher"))
+    threshold = MARGIN + max(0.0, np.quantile(scores[negative], SPECIFICITY, method="higher"))
     for weights in fits:
         weights[-1] -= threshold
     held_out = {

@@ -31,7 +31,7 @@ from napari_ovarian.training.sampling import (
 
 SURVEYED = 256  # cells of each patient
 MOST_UNFAMILIAR = 0.5  # of the cohort's tissue
-# A subtype is bland if the finder misses the tumour in this share of its patients,
+# A subtype is bland if the finder misses the tumour in over this share of its patients,
 MISSED = 0.25
 # or if it finds less than this share of their tissue, and several times as much in another subtype.
 SCANT, SEVERAL = 0.1, 3
@@ -92,8 +92,9 @@ def _finding(finder: Finder, survey: Survey, diagnoses: Sequence[str], seed: int
             why_not=f"{strange:.0%} of the cohort's tissue was unfamiliar to the tumour finder"
         )
     finding, tumour = Finding(finder), survey.tumour
-    shares, missed = _found(survey, tumour, len(diagnoses))
-    bland = np.flatnonzero((missed > MISSED) | (shares < min(SCANT, shares.max() / SEVERAL)))
+    shares, missed, patients = _found(survey, tumour, len(diagnoses))
+    often = missed > np.maximum(MISSED * patients, 1)  # one patient's slides may just have none
+    bland = np.flatnonzero(often | (shares < min(SCANT, shares.max() / SEVERAL)))
     if len(bland) and (correction := learn_correction(survey, bland, seed)):
         finding = Finding(
             finder._replace(correction=correction.weights),
@@ -101,23 +102,24 @@ def _finding(finder: Finder, survey: Survey, diagnoses: Sequence[str], seed: int
             correction.held_out,
         )
         tumour = tumour | (correction.scores > 0)
-    lost = np.flatnonzero(_found(survey, tumour, len(diagnoses))[1] >= 0.5)
+    _, missed, _ = _found(survey, tumour, len(diagnoses))
+    lost = np.flatnonzero(missed >= patients / 2)
     return _too_little([diagnoses[k] for k in lost.tolist()]) if len(lost) else finding
 
 
-def _found(survey: Survey, tumour: np.ndarray, count: int) -> tuple[np.ndarray, np.ndarray]:
-    """By diagnosis: the median share of tumour, and the share of patients with too little."""
-    medians, missed = np.zeros(count), np.ones(count)
+def _found(survey: Survey, tumour: np.ndarray, count: int) -> tuple[np.ndarray, ...]:
+    """By diagnosis: the median share of tumour, the patients with too little, and all patients."""
+    medians, missed, counts = np.zeros((3, count))
     for k in np.unique(survey.labels[survey.labels >= 0]):
         own = survey.labels == k
         _, patients = np.unique(survey.patients[own], return_inverse=True)
         tissue, found, drawn = (
             np.bincount(patients, (survey.areas * part)[own]) for part in (1, tumour, survey.drawn)
         )
-        medians[k] = np.median(found / tissue)
+        medians[k], counts[k] = np.median(found / tissue), len(tissue)
         # New slides have no outlines, so the finder has to find the outlined tumour as well.
-        missed[k] = np.mean(found < np.maximum(LEAST_SHARE * tissue, MISSED * drawn))
-    return medians, missed
+        missed[k] = np.sum(found < np.maximum(LEAST_SHARE * tissue, MISSED * drawn))
+    return medians, missed, counts
 
 
 def _too_little(diagnoses: Sequence[str]) -> Finding:
