@@ -210,6 +210,7 @@ class Analysis:
         for name in finder.card.other_tissues:
             column = reading.probabilities[:, finder.classes.index(name)]
             tissues[:, names.index(name.casefold())] += column
+        tissues += np.float32(1e-12) * ~self.model.card.diagnostic  # a foreign cell may have none
         probabilities[other] = tissues[other] / tissues[other].sum(axis=1, keepdims=True)
         novelty[other] = reading.novelty[other] * limit
 

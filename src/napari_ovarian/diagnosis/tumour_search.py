@@ -95,10 +95,11 @@ class TumourSearch:
             return (weights[:, None] @ values.reshape(*shape, -1))[:, 0]
 
         probabilities, vectors = mean(prediction.probabilities), mean(vectors)
+        novelty = mean(prediction.novelty)[:, 0] / model.card.novelty_limit
         return Reading(
-            self.finder.finds(probabilities, vectors),
+            self.finder.finds(probabilities, vectors) & ~self.finder.rejects(novelty > 1),
             probabilities,
-            mean(prediction.novelty)[:, 0] / model.card.novelty_limit,
+            novelty,
             solid.sum(axis=1) / cover.sum(axis=1),
             vectors,
         )

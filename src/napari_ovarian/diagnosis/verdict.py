@@ -80,15 +80,14 @@ def judge(patches: Patches, card: Card, focal: bool = False) -> Verdict:
     opinion = aggregate(patches, card.diagnostic, card.novelty_limit, calibration.focus)
     rules = calibration.rules[0]
     rules = next((r for r in calibration.rules[::-1] if opinion.area >= r.from_mm2), rules)
-    unfamiliar, strange = opinion.novelty > rules.novelty_limit, _is_strange(patches, card)
+    strange = patches.areas[patches.novelty > card.novelty_limit].sum() > area / 2
+    unfamiliar = opinion.novelty > rules.novelty_limit
     scant, scattered = opinion.area < needed, False
     if card.finder:
-        of_tumour = patches.take(tumour(patches.probabilities, card.diagnostic))
-        scattered = not focal and of_tumour.areas.sum() < LEAST_SHARE * area
-        if scattered or of_tumour.areas.sum() < needed:
+        found_mm2 = patches.areas[tumour(patches.probabilities, card.diagnostic)].sum()
+        scattered = not focal and found_mm2 < LEAST_SHARE * area
+        if scattered or found_mm2 < needed:
             unfamiliar = strange  # a few stray patches say nothing of the slide
-        else:
-            strange = _is_strange(of_tumour, card)  # the verdict reads nothing else
     if unfamiliar or (scant and strange):
         return Verdict(
             "unfamiliar",
@@ -120,10 +119,6 @@ def judge(patches: Patches, card: Card, focal: bool = False) -> Verdict:
     return Verdict(
         "differential", None, [leader, *(possible or ranked[1:2])], shares, reason, premise
     )
-
-
-def _is_strange(patches: Patches, card: Card) -> bool:
-    return bool(patches.areas[patches.novelty > card.novelty_limit].sum() > patches.areas.sum() / 2)
 
 
 def _too_little_tumour(found: str, card: Card) -> Verdict:

@@ -48,6 +48,13 @@ class Finder(NamedTuple):
         found = probabilities[:, ~other].sum(axis=1) > probabilities[:, other].max(axis=1)
         return found | (vectors @ self.correction[:-1] + self.correction[-1] > 0)
 
+    def rejects(self, unfamiliar: np.ndarray) -> np.ndarray:
+        """What is foreign, such as an immunostain, and so no tumour to subtype.
+
+        Only a model that screens can tell. To any other, a new patient may be unfamiliar.
+        """
+        return unfamiliar & self.model.card.screens
+
 
 @dataclass(frozen=True, eq=False)
 class Model:

@@ -101,7 +101,7 @@ def _finding(finder: Finder, survey: Survey, diagnoses: Sequence[str], seed: int
             tuple(diagnoses[k] for k in bland.tolist()),
             correction.held_out,
         )
-        tumour = tumour | (correction.scores > 0)
+        tumour = tumour | ((correction.scores > 0) & ~finder.rejects(survey.unfamiliar))
     _, missed, _ = _found(survey, tumour, len(diagnoses))
     lost = np.flatnonzero(missed >= patients / 2)
     return _too_little([diagnoses[k] for k in lost.tolist()]) if len(lost) else finding
