@@ -2,10 +2,13 @@
 
 import json
 
+import numpy as np
 import pytest
 
 from napari_ovarian.cli.app import run
-from tests.nodules import table
+from napari_ovarian.slides.phantoms import draw_phantom
+from napari_ovarian.slides.pyramid import write_pyramid
+from tests.nodules import SIZE, table
 
 
 @pytest.fixture
@@ -45,3 +48,14 @@ def test_a_diagnosis_model_is_no_finder(command, phantoms, tmp_path, name):
     options = "--out", tmp_path / "out", "--tumour-model", phantoms.model_path
     status, _, err = command(name, phantoms.cohort, *options)
     assert status and "cannot serve as a tumour finder" in err
+
+
+def test_a_second_component_is_mentioned_in_words_and_in_json(command, nodules, tmp_path):
+    shares = {"HGSC": 0.6, "CC": 0.3}
+    pieces = [draw_phantom(name, 100, SIZE, tumour_share=share) for name, share in shares.items()]
+    write_pyramid(np.hstack(pieces), slide := tmp_path / "mixed.tif", 1.0)
+    options = "--model", nodules.folder / "model.safetensors", "--out", tmp_path / "out"
+    (caution,) = json.loads(command("classify", slide, *options, "--json")[1])["cautions"]
+    assert (
+        "looks like CC" in caution and f"\n  {caution}\n" in command("classify", slide, *options)[1]
+    )

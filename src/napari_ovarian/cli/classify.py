@@ -92,8 +92,12 @@ def say_result(result: "Result", as_json: bool = False, explain: bool = True) ->
         print_json(result.to_json())
     elif result.status != "failed":
         say(f"{result.slide}: {_verdict(result, explain)}")
+        for caution in result.cautions:
+            say(f"  {caution}")
         for number, region in enumerate(result.regions, start=1):
             say(f"  {region.name or f'Region {number}'}: {_verdict(region, False)}")
+            for caution in region.cautions:
+                say(f"    {caution}")
     if result.status == "failed":
         warn(result.reason)
     for remark in result.remarks:
