@@ -21,6 +21,7 @@ PEERS = {
     "ResNet-50": "timm/resnet50.a1_in1k",
     "DINOv2-small": "facebook/dinov2-small",
 }
+MIDDLE_BLOCKS = "DINOv2-small, blocks 4, 6 and 8"
 
 
 class ResNet(torch.nn.Module):
@@ -68,12 +69,13 @@ class Features(torch.nn.Module):
 
     def __init__(self, name):
         super().__init__()
+        self.middle = name == MIDDLE_BLOCKS
         if name.startswith("ResNet"):
             self.network = ResNet(PEERS[name])
         else:
             from transformers import AutoModel
 
-            self.network = AutoModel.from_pretrained(PEERS[name])
+            self.network = AutoModel.from_pretrained(PEERS["DINOv2-small"])
 
     def forward(self, images):
         x = standardised(images)
@@ -82,6 +84,9 @@ class Features(torch.nn.Module):
         x = functional.interpolate(
             x, [round(int(side) / 14) * 14 for side in x.shape[2:]], mode="bilinear"
         )
+        if self.middle:
+            blocks = self.network(x, output_hidden_states=True).hidden_states
+            return torch.cat([blocks[number][:, 1:].mean(1) for number in (4, 6, 8)], 1)
         tokens = self.network(x).last_hidden_state
         return torch.cat([tokens[:, 0], tokens[:, 1:].mean(1)], 1)
 

@@ -6,8 +6,6 @@ The maps are drawn into build/tissue/maps. With `--all`, so are those of the sli
 import argparse
 from collections import defaultdict
 
-import numpy as np
-
 from benchmarks.big_slide import DATA, ROOT
 from benchmarks.studies import mean_share, share, table
 from napari_ovarian import classify, load_model, open_slide, read_cohort

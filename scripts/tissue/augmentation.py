@@ -2,18 +2,19 @@
 
 import imagecodecs
 import numpy as np
-from PIL import Image
+from PIL import Image, ImageFilter
 
 from napari_ovarian.features.jitter import jittered
 from scripts.tissue.patches import OUTPUTS, SIDE
 
 FOREIGN = np.isin(OUTPUTS, "foreign")
 # How often each output is drawn. The model's own expectations follow from these.
-SHARES = dict(zip(OUTPUTS, (28, 24, 24, 7, 3, 3, 1.5, 1.5, 2, 6), strict=True))
+SHARES = dict(zip(OUTPUTS, (28, 24, 24, 7, 3, 3, 1.5, 1.5, 2, 8), strict=True))
 SPOILT = (
     0.04  # the share of cellular patches that are faded, or given the colours of an immunostain
 )
 WITH_GLASS = 0.2  # the share of patches of tissue that are cut by a clear space
+WHITE = 245  # of glass
 _CELLULAR = np.isin(OUTPUTS, ["tumour", "benign epithelium", "lymphocytes"])
 _PALE = np.isin(OUTPUTS, ["adipose", "glass"])
 _DYES = np.array([[0.65, 0.70, 0.29], [0.07, 0.99, 0.11], [-0.33, -0.08, 0.94]])
@@ -23,12 +24,12 @@ _COUNTERSTAIN, _DAB = np.array([0.72, 0.60, 0.34]), np.array([0.27, 0.57, 0.78])
 def draws(patches, sizes, rng):
     """For each size, a patch drawn at random and augmented, with what it may be called."""
     allowed = patches.allowed
-    chosen = rng.choice(len(allowed), len(sizes), p=_chances(patches))
+    chosen = rng.choice(len(allowed), len(sizes), p=chances(patches))
     for index, size in zip(chosen, sizes, strict=True):
         yield augmented(patches.images[index], allowed[index], size, rng)
 
 
-def _chances(patches):
+def chances(patches):
     """How often to draw each patch.
 
     Within a class, a patient weighs by the root of their patches, and a source by the root of its
@@ -55,15 +56,20 @@ def augmented(image, allowed, size, rng):
         image = _cut_by_glass(image, rng)
     if rng.random() < 2 * SPOILT and not (allowed & ~_CELLULAR).any():
         image, allowed = (_faded if rng.random() < 0.6 else _immunostained)(image, rng), FOREIGN
-    image = _restained(image, rng, 0.3 if allowed[-1] else rng.uniform(0.2, 1))
-    if rng.random() < 0.3:
-        image = imagecodecs.jpeg8_decode(imagecodecs.jpeg8_encode(image, int(rng.integers(60, 95))))
+    if rng.random() < 0.4:
+        image = np.asarray(
+            Image.fromarray(image).filter(ImageFilter.GaussianBlur(rng.uniform(0.3, 1.0)))
+        )
+    image = jittered(image, rng, 0.3) if allowed[-1] else _restained(image, rng)
+    if rng.random() < 0.5:  # as a pyramid's level at this scale is
+        compressed = imagecodecs.jpeg8_encode(image, int(rng.integers(65, 90)), subsampling="420")
+        image = imagecodecs.jpeg8_decode(compressed)
     return image, allowed
 
 
 def _zoomed(image, size, rng):
     """Most atlas slides state no pixel size, and nuclei shrink by different amounts in wax."""
-    side = min(size * np.exp(rng.uniform(-0.25, 0.25)), SIDE - 8)
+    side = min(size * np.exp(rng.uniform(-0.35, 0.25)), SIDE - 8)
     left, top = (SIDE - side) / 2 + rng.uniform(-4, 4, 2)
     method = Image.Resampling.BICUBIC if rng.random() < 0.3 else Image.Resampling.LANCZOS
     box = left, top, left + side, top + side
@@ -83,13 +89,20 @@ def _cut_by_glass(image, rng):
     return (image + glass * (np.float32(rng.uniform(232, 250)) - image)).astype(np.uint8)
 
 
-def _restained(image, rng, strength):
-    """The glass stays as it is, and so does the darkest nucleus if it would look faded."""
+def _restained(image, rng):
+    """From thin to very thick sections, but never so pale that the nuclei look faded."""
     for _ in range(4):
-        changed = jittered(image, rng, strength)
+        changed = jittered(
+            _deepened(image, np.exp(rng.uniform(-0.45, 0.8))), rng, rng.uniform(0.2, 1.2)
+        )
         if _darkest(changed) < max(_darkest(image) + 10, 135):
             return changed
     return image
+
+
+def _deepened(image, factor):
+    """With its optical density multiplied."""
+    return (WHITE * (np.arange(1, 257) / WHITE) ** factor).clip(0, 255).astype(np.uint8)[image]
 
 
 def _darkest(image):
@@ -103,13 +116,11 @@ def _quantile(plane, share):
 
 def _faded(image, rng):
     """Even the nuclei become pale."""
-    white, darkest, wanted = 245, min(_darkest(image), 170), rng.uniform(165, 215)
+    darkest, wanted = min(_darkest(image), 170), rng.uniform(165, 215)
     if rng.random() < 0.5:
-        return (
-            white - (white - image.astype(np.float32)) * (white - wanted) / (white - darkest)
-        ).astype(np.uint8)
-    power = np.log(wanted / white) / np.log((darkest + 1) / white)
-    return (white * ((image + np.float32(1)) / white) ** power).clip(0, 255).astype(np.uint8)
+        return _deepened(image, np.log(wanted / WHITE) / np.log((darkest + 1) / WHITE))
+    contrast = (WHITE - wanted) / (WHITE - darkest)
+    return (WHITE + contrast * (image - np.float32(WHITE))).astype(np.uint8)
 
 
 def _immunostained(image, rng):
@@ -117,4 +128,4 @@ def _immunostained(image, rng):
     dyes = (-np.log((image + np.float32(8)) / 255) @ np.linalg.inv(_DYES)).clip(0)
     brown = dyes[..., 1] * (_relief(len(image), rng) + rng.normal(0, 1)).clip(0, 2.5)
     density = rng.uniform(0.3, 0.8) * dyes[..., :1] * _COUNTERSTAIN + brown[..., None] * _DAB
-    return (245 * np.exp(-density)).astype(np.uint8)
+    return (WHITE * np.exp(-density)).astype(np.uint8)

@@ -1,4 +1,4 @@
-"""The tissue model's classifier: one hidden layer, fitted to labels that may name several classes."""
+"""One hidden layer, fitted to labels that may name several classes."""
 
 import torch
 from torch import nn

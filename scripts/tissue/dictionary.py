@@ -1,6 +1,7 @@
 """Tuning the `fine` dictionary to the tissue classes, which is supervised dictionary learning.
 
-Its first layer stays as it is, and runs on the product's own kernel.
+Its first layer stays as it is, and runs on the product's own kernel. The new codes must also still
+predict the old ones, so that they keep what tells one tumour from another.
 """
 
 import numpy as np
@@ -8,7 +9,7 @@ import torch
 from torch import nn
 
 from napari_ovarian.features.convolution import Layer, density_codes
-from napari_ovarian.features.encodings.moments import BYTE_UNIT
+from napari_ovarian.features.encodings.moments import BYTE_UNIT, Moments
 from napari_ovarian.models.recipe import load_recipe
 from scripts.build_encoder import folded
 from scripts.quantising import layers_in_bytes
@@ -16,7 +17,8 @@ from scripts.tissue.augmentation import draws
 from scripts.tissue.classifier import head, loss
 
 START = load_recipe("default").encoder.at_view(0)
-BATCH, RATE, SPARSITY = 48, 4e-3, 0.02
+BATCH, RATE = 48, 4e-3
+SPARSITY, FIDELITY = 0.02, 2.0  # the weights of those two losses, against that of the classes
 SIZES = 62, 70, 78, 86  # pixels, with the margin; parts of a patch are quicker to learn from
 
 
@@ -48,6 +50,14 @@ def _in_floats(number, codes):
     return nn.Sequential(convolution, pool, norm, nn.ReLU())
 
 
+def _old_vectors(images):
+    maps = (
+        [Moments().transform(m.reshape(-1, m.shape[-1])) for m in START.transform(i)]
+        for i in images
+    )
+    return torch.tensor(np.array([np.concatenate(each) for each in maps]))
+
+
 def _moments(maps):
     """As the encoding `moments` has them."""
     parts = []
@@ -60,12 +70,17 @@ def _moments(maps):
 def tuned_encoder(patches, steps):
     torch.manual_seed(0)
     rng = np.random.default_rng(0)
-    typical = _first_codes([image for image, _ in draws(patches, [SIZES[-1]] * 512, rng)])
+    images = [image for image, _ in draws(patches, [SIZES[-1]] * 512, rng)]
+    typical, old = _first_codes(images), _old_vectors(images)
+    centre, spread = old.mean(0), old.std(0) + 0.1 * old.std()
     layers = nn.Sequential()
     for number in 2, 3, 4:
         layers.append(_in_floats(number, layers(typical).detach()))
-    classifier = head(2 * sum(layer[0].out_channels for layer in layers[1:]))
-    everything = nn.ModuleList([layers, classifier]).to(memory_format=torch.channels_last)
+    length = len(centre)
+    classifier = head(length)
+    decoder = nn.Sequential(nn.BatchNorm1d(length, affine=False), nn.Linear(length, length))
+    nn.init.eye_(decoder[1].weight)
+    everything = nn.ModuleList([layers, classifier, decoder]).to(memory_format=torch.channels_last)
     optimiser = torch.optim.AdamW(everything.parameters(), weight_decay=0.05, fused=True)
     schedule = torch.optim.lr_scheduler.OneCycleLR(optimiser, RATE, steps, pct_start=0.1)
     drawn, errors = draws(patches, rng.choice(SIZES, steps).repeat(BATCH), rng), []
@@ -73,9 +88,11 @@ def tuned_encoder(patches, steps):
         images, allowed = zip(*(next(drawn) for _ in range(BATCH)), strict=True)
         third = layers[:2](_first_codes(images))
         fourth = layers[2](third)
-        error = loss(classifier(_moments([third, fourth])), torch.tensor(np.stack(allowed)))
+        vectors = _moments([third, fourth])
+        error = loss(classifier(vectors), torch.tensor(np.stack(allowed)))
+        drift = (decoder(vectors) - (_old_vectors(images) - centre) / spread).square().mean()
         optimiser.zero_grad()
-        (error + SPARSITY * fourth.mean()).backward()
+        (error + FIDELITY * drift + SPARSITY * fourth.mean()).backward()
         optimiser.step()
         schedule.step()
         for _, _, norm, _ in layers:
@@ -83,7 +100,10 @@ def tuned_encoder(patches, steps):
         errors.append(error.item())
         if step % 1000 == 0:
             zeros = (fourth == 0).float().mean()
-            print(f"Step {step}: loss {np.mean(errors[-500:]):.3f}, {zeros:.0%} zeros", flush=True)
+            print(
+                f"Step {step}: loss {np.mean(errors[-500:]):.3f}, drift {drift:.2f}, {zeros:.0%} zeros",
+                flush=True,
+            )
 
     floats = [folded(*layer) for layer in layers.requires_grad_(False)]
     encoder = START.unfitted()

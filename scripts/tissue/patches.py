@@ -82,9 +82,16 @@ def _cached(source):
 
 
 def around(slide, centres, mpp=MPP):
-    """The patches at places (n, 2) in level-0 pixels."""
-    corners = np.rint(np.reshape(centres, (-1, 2)) * slide.mpp / mpp - SIDE / 2).astype(int)
-    return [slide.read_at(mpp, *corner, SIDE, SIDE)[0] for corner in corners.tolist()]
+    """The patches at places (n, 2) in level-0 pixels.
+
+    They are reduced from a finer level, since the JPEG blocks of a level at the model's own scale
+    would tell the atlas from the other sources.
+    """
+    factor = 2 if slide.mpp < 0.7 * mpp else 1
+    side, mpp = factor * SIDE, mpp / factor
+    corners = np.rint(np.reshape(centres, (-1, 2)) * slide.mpp / mpp - side / 2).astype(int)
+    images = (slide.read_at(mpp, *corner, side, side)[0] for corner in corners.tolist())
+    return [np.asarray(Image.fromarray(image).reduce(factor)) for image in images]
 
 
 def _table(path):
