@@ -3,8 +3,16 @@
 import math
 
 from qtpy.QtCore import QSignalBlocker, Qt
-from qtpy.QtWidgets import QAbstractItemView, QHeaderView, QTableWidget, QTableWidgetItem, QWidget
+from qtpy.QtWidgets import (
+    QAbstractItemView,
+    QCheckBox,
+    QHeaderView,
+    QTableWidget,
+    QTableWidgetItem,
+    QWidget,
+)
 
+from napari_ovarian.diagnosis.drawn_tumour import outlines_tumour
 from napari_ovarian.plugin.layers.outlines import headline
 from napari_ovarian.plugin.review import wording
 from napari_ovarian.plugin.review.tools import DRAWING, EDITING, Tools
@@ -38,12 +46,17 @@ class RegionsPage(QWidget):
         across.setSectionResizeMode(FINDINGS, QHeaderView.ResizeMode.Stretch)
         down.setDefaultSectionSize(2 * self.fontMetrics().height() + 6)
         down.hide()
+        self.tumour = QCheckBox("The chosen region is tumour")
+        self.tumour.setToolTip("All of it is subtyped, whatever the tumour finder says")
         self.hint = text_label(style=SMALL)
         edits = row(self.editing, self.delete, self.undo)
         for place, share in enumerate((2, 1, 1)):
             edits.setStretch(place, share)
-        column(self, self.drawing, edits, table, self.hint).setContentsMargins(4, 4, 4, 4)
+        column(self, self.drawing, edits, table, self.tumour, self.hint).setContentsMargins(
+            4, 4, 4, 4
+        )
 
+        self.tumour.clicked.connect(self._class_as_tumour)
         table.itemChanged.connect(self._edited)
         table.itemSelectionChanged.connect(self._selected)
         table.cellDoubleClicked.connect(self._go)
@@ -105,6 +118,15 @@ class RegionsPage(QWidget):
             elif self._selection() != [subject]:
                 self.table.selectRow(subject)
         self.delete.setEnabled(isinstance(subject, int))
+        card = self._station.model.card
+        region = self._station.regions[subject] if isinstance(subject, int) else None
+        self.tumour.setVisible(card.finder is not None)
+        self.tumour.setEnabled(region is not None and not region.excluded)
+        self.tumour.setChecked(region is not None and outlines_tumour(region, card.diagnoses))
+
+    def _class_as_tumour(self, tumour: bool) -> None:
+        if isinstance(subject := self._station.subject, int):
+            self._station.change_region(subject, label="Tumour" if tumour else None)
 
     def _selection(self) -> list[int]:
         return [item.row() for item in self.table.selectedItems()[:1]]
