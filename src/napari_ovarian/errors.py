@@ -6,4 +6,4 @@ class OvarianError(Exception):
 
 
 class CannotWrite(OvarianError):
-    """A full disk or a read-only folder, which stops a whole batch rather than one slide."""
+    """A file cannot be written, as on a full disk. It stops a whole batch, not just one slide."""
