@@ -51,7 +51,7 @@ def test_the_patch_table_has_a_row_for_each_classified_cell(slide, tmp_path, mon
     patch_map.state[2:6] = State.EMPTY
     patch_map.state[0, 0], patch_map.probabilities[0, 0] = State.MAPPED, (1, 0, 0)
     write_heatmap(tmp_path / "h.csv", slide, patch_map)
-    with (tmp_path / "h.csv").open(encoding="utf-8", newline="") as file:
+    with (tmp_path / "h.csv").open(encoding="utf-8-sig", newline="") as file:
         header, *lines = csv.reader(file)
     assert header == ["x", "y", "width", "height", "class", *(f"p_{name}" for name in CLASSES)]
     cells = np.nonzero(patch_map.classified)

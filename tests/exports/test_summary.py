@@ -28,7 +28,7 @@ def test_composition_is_in_percent_for_the_slide_and_its_regions(nodules, tmp_pa
         for name in "ab"
     ]
     write_summary(tmp_path / "summary.csv", rows, results, nodules.model)
-    with (tmp_path / "summary.csv").open(newline="", encoding="utf-8") as file:
+    with (tmp_path / "summary.csv").open(newline="", encoding="utf-8-sig") as file:
         slide, empty = csv.DictReader(file)
     shares = [float(slide[f"percent_{name}"]) for name in ("CC", "HGSC", "Stroma", "unfamiliar")]
     assert shares == [25, 0, 62.5, 12.5] and slide["mm2_Stroma"] == "2.5"

@@ -32,7 +32,7 @@ def computed(monkeypatch):
 
 
 def summary(out):
-    with (out / "summary.csv").open(newline="", encoding="utf-8") as file:
+    with (out / "summary.csv").open(newline="", encoding="utf-8-sig") as file:
         return list(csv.DictReader(file))
 
 

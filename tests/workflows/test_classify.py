@@ -20,7 +20,7 @@ RIGHT = Region(shapely.box(0, 512, 1024, 1024), excluded=True)
 
 
 def table(path):
-    with Path(path).open(newline="", encoding="utf-8") as file:
+    with Path(path).open(newline="", encoding="utf-8-sig") as file:
         return list(csv.DictReader(file))
 
 

@@ -1,5 +1,6 @@
 """CSV files that are safe to open in a spreadsheet."""
 
+import codecs
 import csv
 import io
 import re
@@ -26,9 +27,9 @@ def write_table(
 ) -> None:
     """Write `columns` and then every other key of the rows. None is an empty cell."""
     header = list(dict.fromkeys([*columns, *(key for row in rows for key in row)]))
-    with storage.writing(path) as draft, draft.open("wb") as file:
-        file.write(_line(header))
-        file.writelines(_line(row.get(key) for key in header) for row in rows)
+    content = b"".join([_line(header), *(_line(row.get(key) for key in header) for row in rows)])
+    with storage.writing(path) as draft:
+        draft.write_bytes(_mark_for(content) + content)
 
 
 def write_patches(
@@ -40,8 +41,12 @@ def write_patches(
     caveat, is the last: on every row, so that it survives sorting and filtering.
     """
     header = ["x", "y", "width", "height", "class", *(f"p_{name}" for name in patch_map.classes)]
+    if more_fields:
+        header.append("field")
+    if note:
+        header.append("note")
     with storage.writing(path) as draft, draft.open("wb") as file:
-        file.write(_line(header + ["field"] * bool(more_fields) + ["note"] * bool(note)))
+        file.write(_mark_for(_line([*header, note])) + _line(header))
         for number, field in enumerate([patch_map, *more_fields], start=1):
             for cells in _patch_columns(field):
                 if more_fields:
@@ -63,6 +68,11 @@ def _patch_columns(patch_map: PatchMap) -> Iterator[list[np.ndarray]]:
             cells = [_whole(values) for values in (left, top, right - left, bottom - top)]
             cells.append(names[labels[rows, columns]])
             yield [*cells, *map(_decimal, patch_map.probabilities[rows + first, columns].T)]
+
+
+def _mark_for(text: bytes) -> bytes:
+    """Excel shows "mm²" garbled without a byte-order mark. Plain ASCII needs none."""
+    return b"" if text.isascii() else codecs.BOM_UTF8
 
 
 def _line(cells: Iterable[object]) -> bytes:
