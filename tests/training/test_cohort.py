@@ -231,3 +231,21 @@ def test_a_stray_image_does_not_set_the_scale_of_the_whole_cohort(table, mpp, ca
     assert problem.startswith(f"Row 22: The image is {cause}")
     # A second kind of image is no stray.
     assert len(checked(table(sound + f"9.png,EC,p9,{mpp}\n" * 5))) == 25
+
+
+@pytest.mark.parametrize(
+    "label", ["?", "unknown", "TBD", "exclude", "HGSC?", "Pending IHC", "#REF!"]
+)
+def test_a_note_in_place_of_a_label_is_not_learnt(table, label):
+    path = table(SOUND + f"4.png,{label},e,\n5.png,{label},f,\n")
+    assert [row.label for row in read_cohort(path)][4:] == [None, None]
+    assert [line[:25] for line in problems(path)] == [
+        "Row 6: 4.png has no label",
+        "Row 7: 5.png has no label",
+    ]
+
+
+def test_the_regions_of_an_excluded_row_are_not_learnt(table, tmp_path):
+    draw(tmp_path / "r.geojson", "EC")
+    (line,) = problems(table(SOUND + "4.png,exclude,e,r.geojson"))
+    assert line.startswith("Row 6: 'exclude' is not a label")

@@ -10,6 +10,7 @@ from napari_ovarian import OvarianError, classify, evaluate, load_model, train
 from napari_ovarian.models.summary import describe
 from napari_ovarian.models.tumour_names import is_tumour
 from napari_ovarian.slides.regions import Region
+from napari_ovarian.training.cohort import read_cohort
 from napari_ovarian.training.finding import tumour_sample
 from napari_ovarian.workflows.train import labelled_sources
 from tests.nodules import PATIENTS, RECIPE, SIZE, UNSEEN, finder, nodule, share_of, stroma, table
@@ -140,7 +141,9 @@ def test_a_finder_that_does_not_suit_the_cohort_is_left_out_and_the_card_says_wh
         assert model.finder is None and words in remark
         assert words in describe(model)["Tumour finder"]
         assert model.card.calibration == plain.card.calibration
-    coarse, (remark,) = trained(nodules.cohort, "tissue", mpp=2.0)
+    cohort = read_cohort(nodules.cohort)
+    cohort = replace(cohort, rows=tuple(replace(row, mpp=2.0) for row in cohort))
+    coarse, (remark,) = trained(cohort, "tissue")
     assert coarse.finder is None and "too coarse" in coarse.card.no_finder_because
 
 

@@ -1,3 +1,6 @@
+import re
+import zipfile
+
 import openpyxl
 import pytest
 from hypothesis import given
@@ -43,6 +46,10 @@ SAVED_AS = {
     "totalled": CLEAN + "Total,,,0.75\n",
     "fenced": f"```csv\n{CLEAN}```\n",
     "headings": CLEAN.replace("path,label,patient,mpp", "File name,Subtype,Patient ID,MPP (µm)"),
+    "hospital": CLEAN.replace("patient,mpp", "MRN,Pixel size"),
+    "trial": CLEAN.replace("label,patient,mpp", "Histological type,Subject ID,µm/px"),
+    "numbered": CLEAN.replace("patient,mpp", "Patient No.,Pixel size [µm]"),
+    "hash": CLEAN.replace("patient,mpp", "Patient #,Microns per pixel"),
     "spellings": CLEAN.replace("HGSC", "High grade serous").replace("EC", "ｅｎ\0"),
     "numbers": CLEAN.replace("0.25", "2.5E-01").replace("0.5", "0.5 µm"),
 }
@@ -76,10 +83,36 @@ def test_an_unclear_table_gets_its_cause_named(tmp_path, text, message):
         read_cohort(saved(tmp_path, text))
 
 
-def test_another_encoding_is_refused_not_garbled(tmp_path):
-    (tmp_path / "c.csv").write_text(CLEAN, encoding="cp1252")
+@pytest.mark.parametrize(("encoding", "form"), [("cp1252", "numbers"), ("utf-16", "tabs")])
+def test_excels_plain_csv_and_unicode_text_read_the_same(tmp_path, encoding, form):
+    (tmp_path / "c.txt").write_text(SAVED_AS[form], encoding=encoding, newline="\r\n")
+    assert summary(tmp_path / "c.txt") == EXPECTED
+
+
+def test_bytes_that_are_no_text_are_refused(tmp_path):
+    (tmp_path / "c.csv").write_bytes(b"path\n\x81\x8d.svs")
     with pytest.raises(OvarianError, match="save it as CSV UTF-8"):
         read_cohort(tmp_path / "c.csv")
+
+
+def test_a_formula_without_a_saved_value_is_not_read_as_empty(tmp_path):
+    rows = [["path", "patient", "age"], ["1.svs", "=LEFT(A2,1)", "=1+1"]]
+    workbook(rows)[0].save(tmp_path / "c.xlsx")
+    with pytest.raises(OvarianError, match=r"The patient in row 2 .* is a formula"):
+        read_cohort(tmp_path / "c.xlsx")
+
+    def calculated(value):
+        with (
+            zipfile.ZipFile(tmp_path / "c.xlsx") as old,
+            zipfile.ZipFile(tmp_path / "new.xlsx", "w") as new,
+        ):
+            cell = f'<c r="B2" t="str"><f>LEFT(A2,1)</f><v>{value}</v></c>'.encode()
+            for name in old.namelist():
+                new.writestr(name, re.sub(rb'<c r="B2".*?</c>', cell, old.read(name)))
+        return read_cohort(tmp_path / "new.xlsx")
+
+    assert calculated("1").rows[0].patient == "1"
+    assert not calculated("").names_patients
 
 
 def test_a_workbook_reads_as_excel_shows_it(tmp_path):

@@ -24,9 +24,10 @@ def info(
 ) -> None:
     """Show a slide's size and pixel size, or what a model knows and how it was validated."""
     failed = False
+    alone = sum(not _is_model(name) for name in names) == 1
     for number, name in enumerate(names):
         try:
-            data, words = _of_model(name) if _is_model(name) else _of_slide(name, mpp)
+            data, words = _of_model(name) if _is_model(name) else _of_slide(name, mpp, alone)
         except OvarianError as error:
             warn(error)
             failed = True
@@ -62,10 +63,10 @@ def _of_model(name: str) -> Facts:
     return identity | model.card.model_dump(mode="json"), describe(model)
 
 
-def _of_slide(name: str, mpp: float | None) -> Facts:
+def _of_slide(name: str, mpp: float | None, alone: bool) -> Facts:
     from napari_ovarian.slides.opening import open_slide
 
-    with open_slide(name, mpp) as slide:
+    with open_slide(name, mpp, override=alone) as slide:
         height, width = slide.shape
     if isinstance(slide.path, Address):
         name = str(slide.path)  # This leaves out any password or token.

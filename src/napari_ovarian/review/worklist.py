@@ -11,7 +11,6 @@ from napari_ovarian.errors import OvarianError
 from napari_ovarian.slides import pixel_size
 from napari_ovarian.slides.formats.deepzoom_folders import short_name
 from napari_ovarian.slides.location import Address, Location
-from napari_ovarian.slides.opening import open_slide
 from napari_ovarian.slides.slide import Slide
 from napari_ovarian.training.rows import Row
 
@@ -50,7 +49,7 @@ class Case:
     def images(self) -> dict[Row, str]:
         """A neutral name for each row."""
         return {
-            row: name + f", field {number}" * (len(rows) > 1)
+            row: f"{name}, field {number}" if len(rows) > 1 else name
             for name, rows in self.slides.items()
             for number, row in enumerate(rows, start=1)
         }
@@ -80,7 +79,7 @@ def cases_of(rows: Sequence[Row], folder: Path) -> list[Case]:
 
 def open_row(row: Row) -> Slide:
     """With the pixel size that a reader gave for it earlier, if nothing else states one."""
-    slide = open_slide(row.path, row.mpp)
+    slide = row.open()
     if slide.pixel_size is None and (answer := pixel_size.recall(slide.fingerprint)):
         slide.set_pixel_size(answer, "given in the viewer earlier")
     return slide

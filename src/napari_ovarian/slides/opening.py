@@ -23,13 +23,20 @@ TIFF = b"II*\0", b"MM\0*", b"II+\0", b"MM\0+"
 SCANNER_SUFFIXES = ".mrxs", ".vms", ".vmu", ".svslide", ".czi"
 
 
-def open_slide(path: str | Location, mpp: float | Sequence[float] | None = None) -> Slide:
+def open_slide(
+    path: str | Location, mpp: float | Sequence[float] | None = None, *, override: bool = True
+) -> Slide:
     """Open a slide, a field of view, a slide's folder or a Deep Zoom address.
 
-    `mpp` is microns per pixel, as a number or a (row, column) pair; it overrides the file's.
+    `mpp` is microns per pixel, as a number or a (row, column) pair. It overrides the file's or,
+    with `override=False`, applies only if the file states none.
     """
     path = slide_location(path)
-    return reopen(path, None if mpp is None else given(path, mpp, "given by the user"))
+    calibration = None if mpp is None else given(path, mpp, "given by the user")
+    slide = reopen(path, calibration if override else None)
+    if calibration and slide.pixel_size is None:
+        slide.pixel_size, slide.mpp_source = calibration
+    return slide
 
 
 def slide_location(name: str | Location) -> Location:

@@ -9,7 +9,6 @@ from napari_ovarian.errors import OvarianError
 from napari_ovarian.models.subtypes import SUBTYPES
 from napari_ovarian.parallel import Progress, threaded
 from napari_ovarian.slides.annotations import read_regions
-from napari_ovarian.slides.opening import open_slide
 from napari_ovarian.slides.regions import Region
 from napari_ovarian.training.region_labels import training_regions
 from napari_ovarian.training.rows import Labels, Problem, Row, disagreements, listed
@@ -53,7 +52,10 @@ def examine(
         images.append(opened.fingerprint if opened else str(row.path))
         regions = []
         if not row.label and not row.regions:
-            sentences.append(f"{row.path.name} has no label; give it one, or leave it out.")
+            sentences.append(
+                f"{row.path.name} has no label, or only a note such as '?' or 'exclude'; give it "
+                "a label, or leave it out."
+            )
         elif opened and row.regions:
             try:
                 regions = training_regions(row, opened.regions, opened.shape, labels, row_labels)
@@ -92,7 +94,7 @@ def _open(row: Row) -> tuple[RowFacts | None, list[str]]:
     """A row's facts, with its regions as drawn, and its problems."""
     slide, facts, sentences = None, None, []
     try:
-        with open_slide(row.path, row.mpp) as slide:
+        with row.open() as slide:
             if slide.pixel_size is None:
                 # Without the file's name, so that thousands of such rows share one line.
                 sentences.append("The pixel size is unknown; add an mpp column, or give --mpp.")

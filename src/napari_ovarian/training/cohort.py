@@ -3,8 +3,9 @@
 import re
 import unicodedata
 from collections.abc import Iterable, Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
+from typing import Self
 
 from napari_ovarian.errors import OvarianError
 from napari_ovarian.parallel import Progress, silent
@@ -12,11 +13,12 @@ from napari_ovarian.slides.location import Address, Location, location
 from napari_ovarian.slides.opening import is_slide
 from napari_ovarian.slides.pixel_size import ALLOWED, given
 from napari_ovarian.training.checks import RowFacts, examine
+from napari_ovarian.training.records import Record, is_withheld, tidy
 from napari_ovarian.training.rows import Labels, Problem, Row, disagreements, refuse
 from napari_ovarian.training.sources import from_ocean, is_one_slide, locate, read_folder, table_in
-from napari_ovarian.training.tables import SUFFIXES, Record, read_table
+from napari_ovarian.training.tables import SUFFIXES, Table, read_table
+from napari_ovarian.training.unused_columns import pooled_patients, split_patients
 
-_NO_VALUE = ("na", "n/a", "#n/a", "nan", "null", "-")  # but an identifier may be any of these
 AMBIGUOUS_ADDRESSES = (
     "Two addresses differ only after the '?', which is not recorded because it may hold a token; "
     "keep one of them."
@@ -28,12 +30,21 @@ class Cohort:
     source: Path
     rows: tuple[Row, ...]
     names_patients: bool  # if not, a split by patient is only a split by case or slide
+    notes: tuple[str, ...] = ()  # for the user, on how the table was read
+    training_problems: tuple[Problem, ...] = ()  # these do not stop classifying or viewing
 
     def __len__(self) -> int:
         return len(self.rows)
 
     def __iter__(self) -> Iterator[Row]:
         return iter(self.rows)
+
+    def with_mpp(self, mpp: float | None) -> Self:
+        """With this pixel size for its one slide or, if it has several, for those without one."""
+        if mpp is not None:
+            given(self.source, mpp, "")  # refuses an impossible value once, not on every row
+        several = len({row.slide for row in self}) > 1
+        return replace(self, rows=tuple(row.with_mpp(mpp, several) for row in self))
 
 
 def is_cohort(path: str | Location) -> bool:
@@ -49,47 +60,40 @@ def read_cohort(
 ) -> Cohort:
     """Read a table (CSV, TSV or xlsx) or a folder with one subfolder per label.
 
-    `mpp` is the microns per pixel of the rows that state none. For the task "diagnosis", the
+    `mpp` is the microns per pixel of the slides that state none. For the task "diagnosis", the
     spellings of the subtypes become their codes. With `labelled`, each row needs a label or a
     regions file. One OvarianError lists all the problems, by row.
     """
     source = location(path).absolute()
     if isinstance(source, Address):
         raise OvarianError(f"{source} is an address; give a table or a folder of slides.")
-    if mpp is not None:
-        given(source, mpp, "")  # refuses an impossible value once, not on every row
     if not is_cohort(source) and (source.is_dir() or is_slide(source)):
         raise OvarianError(f"{source} is one slide; give a table or a folder of slides.")
     if source.is_dir():
         source = table_in(source) or source
-    if source.is_dir():
-        folder, records, problems = source, read_folder(source), list[Problem]()
-    else:
-        folder, (records, problems) = source.parent, read_table(source)
-        records = {number: from_ocean(record, source) for number, record in records.items()}
-    if not records:
+    folder = source if source.is_dir() else source.parent
+    table = Table(read_folder(source)) if source.is_dir() else read_table(source)
+    written = {number: from_ocean(record, source) for number, record in table.records.items()}
+    if not written:
         raise OvarianError(f"{source} holds no slides; add some, or choose another cohort.")
 
-    records = {number: _tidied(record) for number, record in records.items()}
-    for column in "patient", "site":
-        _spell_alike(records.values(), column)
-    _share_patients(list(records.values()))
-    rows = _rows(records, folder, mpp, Labels(task), problems)
-    for group in ("slide", "case"):
-        keys = (records[row.number].get(group) for row in rows)
-        problems += [
-            Problem(
-                numbers,
-                f"{group.title()} {key!r} is listed under the patients {values}; correct the "
-                f"patient, or give each {group} a name of its own.",
-            )
-            for key, numbers, values in disagreements(rows, keys, "patient")
-        ]
-    problems += _ambiguous_addresses(rows)
-    if labelled and (problems or not all(row.label or row.regions for row in rows)):
-        problems += examine(rows, task, silent, count_classes=True)[1]  # all in one round
+    records, problems = tidy(written)
+    rows = _rows(records, folder, Labels(task), problems)
+    problems += table.problems + _shared_by_patients(rows, records) + _ambiguous_addresses(rows)
+    problems += pooled_patients(rows, table.unused)
+    cohort = Cohort(
+        source,
+        rows,
+        names_patients=all("patient" in record for record in records.values()),
+        notes=tuple(table.notes),
+        training_problems=(*split_patients(rows, table.unused), *_withheld(rows, written)),
+    ).with_mpp(mpp)
+    if labelled:
+        problems += cohort.training_problems
+        if problems or not all(row.label or row.regions for row in rows):
+            problems += examine(cohort.rows, task, silent, count_classes=True)[1]  # all at once
     refuse(source, rows, problems)
-    return Cohort(source, rows, all("patient" in record for record in records.values()))
+    return cohort
 
 
 def check_for_training(
@@ -100,6 +104,8 @@ def check_for_training(
     Scoring a finished model needs no least number of classes or patients: `count_classes=False`.
     """
     facts, problems = examine(cohort.rows, task, progress, count_classes)
+    numbers = {row.number for row in cohort}
+    problems += [problem for problem in cohort.training_problems if numbers >= set(problem.rows)]
     refuse(cohort.source, cohort.rows, problems)
     return facts
 
@@ -114,38 +120,31 @@ def _ambiguous_addresses(rows: Iterable[Row]) -> list[Problem]:
     ]
 
 
-def _tidied(record: Record) -> Record:
-    """Without placeholders for missing values, and with one spelling of each accent."""
-    return {
-        column: text if column in ("path", "regions") else unicodedata.normalize("NFC", text)
-        for column, text in record.items()
-        if column not in ("label", "mpp", "regions") or text.casefold() not in _NO_VALUE
-    }
+def _shared_by_patients(rows: tuple[Row, ...], records: dict[int, Record]) -> list[Problem]:
+    return [
+        Problem(
+            numbers,
+            f"{group.title()} {key!r} is listed under the patients {values}; correct the "
+            f"patient, or give each {group} a name of its own.",
+        )
+        for group in ("slide", "case")
+        for key, numbers, values in disagreements(
+            rows, (records[row.number].get(group) for row in rows), "patient"
+        )
+    ]
 
 
-def _spell_alike(records: Iterable[Record], column: str) -> None:
-    """A name in two letter cases must not land on both sides of a split."""
-    spellings: dict[str, str] = {}
-    for record in records:
-        if name := record.get(column):
-            record[column] = spellings.setdefault(name.casefold(), name)
-
-
-def _share_patients(records: list[Record]) -> None:
-    """Keep a patient in one piece, though named only on a first row."""
-    for group, shared in (("slide", "case"), ("slide", "patient"), ("case", "patient")):
-        known = {record.get(group): record[shared] for record in records if shared in record}
-        for record in records:
-            if group in record and record[group] in known:
-                record.setdefault(shared, known[record[group]])
+def _withheld(rows: Iterable[Row], written: dict[int, Record]) -> list[Problem]:
+    """A row with regions needs no label, so it would be learnt from despite a note in its place."""
+    return [
+        Problem((row.number,), f"{label!r} is not a label; give one, or leave the row out.")
+        for row in rows
+        if row.regions and is_withheld(label := written[row.number].get("label", ""))
+    ]
 
 
 def _rows(
-    records: dict[int, Record],
-    folder: Path,
-    mpp: float | None,
-    labels: Labels,
-    problems: list[Problem],
+    records: dict[int, Record], folder: Path, labels: Labels, problems: list[Problem]
 ) -> tuple[Row, ...]:
     paths, regions = (
         locate([record[column] for record in records.values() if column in record], folder)
@@ -157,7 +156,7 @@ def _rows(
             problems.append(Problem((number,), "The path is empty; fill it in or delete the row."))
             continue
         try:
-            stated = _microns(record["mpp"]) if "mpp" in record else mpp
+            stated = _microns(record["mpp"]) if "mpp" in record else None
         except ValueError:
             sentence = f"The mpp {record['mpp']!r} is no pixel size; give microns, such as 0.25."
             problems.append(Problem((number,), sentence))

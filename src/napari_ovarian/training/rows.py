@@ -3,13 +3,15 @@
 import re
 import unicodedata
 from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from itertools import groupby
 from pathlib import Path
-from typing import Any
+from typing import Any, Self
 
 from napari_ovarian.errors import OvarianError
 from napari_ovarian.models.subtypes import subtype_code
+from napari_ovarian.slides.opening import open_slide
+from napari_ovarian.slides.slide import Slide
 
 
 @dataclass(frozen=True)
@@ -27,6 +29,16 @@ class Row:
     mpp: float | None  # None leaves it to the file
     mpp_assumed: bool
     regions: Path | None
+    mpp_is_fallback: bool = False  # whether `mpp` applies only if the file states no pixel size
+
+    def open(self) -> Slide:
+        return open_slide(self.path, self.mpp, override=not self.mpp_is_fallback)
+
+    def with_mpp(self, mpp: float | None, one_of_several: bool) -> Self:
+        """With the pixel size that was given for a whole run, unless the row states its own."""
+        if mpp is None or (self.mpp and not (self.mpp_assumed or self.mpp_is_fallback)):
+            return self
+        return replace(self, mpp=mpp, mpp_assumed=False, mpp_is_fallback=one_of_several)
 
 
 @dataclass(frozen=True, order=True)
@@ -83,16 +95,18 @@ def refuse(source: Path, rows: Sequence[Row], problems: list[Problem]) -> None:
         numbers.setdefault(problem.sentence, []).extend(problem.rows)
     if not numbers:
         return
-    lines = [f"{source} has {len(numbers):,} problem{'s' * (len(numbers) > 1)} to mend:"]
+    noun = "problems" if len(numbers) > 1 else "problem"
+    lines = [f"{source} has {len(numbers):,} {noun} to mend:"]
     files = {row.number: row.path for row in rows} if source.is_dir() else {}
     for sentence, some in numbers.items():
         if not some:
             lines.append(f"  {sentence}")
         elif files:  # a folder shows its user no row numbers
-            others = f" and {len(some) - 1:,} more" * (len(some) > 1)
+            others = f" and {len(some) - 1:,} more" if len(some) > 1 else ""
             lines.append(f"  {files[some[0]].relative_to(source)}{others}: {sentence}")
         else:
-            lines.append(f"  Row{'s' * (len(some) > 1)} {listed(_spans(some))}: {sentence}")
+            where = "Rows" if len(some) > 1 else "Row"
+            lines.append(f"  {where} {listed(_spans(sorted(set(some))))}: {sentence}")
     raise OvarianError("\n".join(lines))
 
 

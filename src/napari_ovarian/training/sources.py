@@ -15,7 +15,7 @@ from napari_ovarian.slides.formats.deepzoom_folders import (
 from napari_ovarian.slides.formats.dicom import series_in
 from napari_ovarian.slides.location import Location, location
 from napari_ovarian.slides.opening import SCANNER_SUFFIXES, is_slide
-from napari_ovarian.training.tables import Record
+from napari_ovarian.training.records import Record
 
 # A file with such a name belongs to the cohort even if damaged, so that its damage is reported.
 _SCAN_SUFFIXES = (".svs", ".ndpi", ".scn", ".bif", ".tif", ".tiff", ".dzi", *SCANNER_SUFFIXES)

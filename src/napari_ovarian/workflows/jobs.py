@@ -1,5 +1,6 @@
 """Slides, paths and cohorts become jobs: one for each result."""
 
+import logging
 import os
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import AbstractContextManager, nullcontext
@@ -9,7 +10,7 @@ from pathlib import Path
 from napari_ovarian.errors import OvarianError
 from napari_ovarian.slides.annotations import read_regions
 from napari_ovarian.slides.location import Address, Location, location
-from napari_ovarian.slides.opening import open_slide, slide_location
+from napari_ovarian.slides.opening import slide_location
 from napari_ovarian.slides.pixel_size import given
 from napari_ovarian.slides.regions import Region
 from napari_ovarian.slides.slide import Slide
@@ -19,6 +20,7 @@ from napari_ovarian.workflows.results_folder import ResultsFolder, by_slide, is_
 
 Input = Slide | Cohort | str | Location
 Regions = Sequence[Region] | str | Path
+_log = logging.getLogger(__name__)
 
 
 @dataclass(frozen=True)
@@ -30,8 +32,7 @@ class Field:
     drawn: Sequence[Region] = ()
 
     def open(self) -> AbstractContextManager[Slide]:
-        row = self.rows[0]
-        return nullcontext(self.slide) if self.slide else open_slide(row.path, row.mpp)
+        return nullcontext(self.slide) if self.slide else self.rows[0].open()
 
     def regions(self, slide: Slide) -> tuple[list[Region], list[str]]:
         """Its regions, and what their files give cause to remark."""
@@ -54,15 +55,25 @@ class Job:
 def jobs_from(
     inputs: Iterable[Input], regions: Regions = (), mpp: float | None = None
 ) -> list[Job]:
-    """In the order given. No slide is opened, so that a bad one fails alone and later."""
+    """In the order given. No slide is opened, so that a bad one fails alone and later.
+
+    `mpp` overrides the pixel size of one slide. Of several, it is for those that have none.
+    """
     if mpp is not None:
         given(Path("these slides"), mpp, "")
     opened: dict[Location, Slide] = {}
     groups: dict[str, list[Row]] = {}
-    for source in _without_repeats(list(inputs)):
-        if isinstance(source, Slide) and mpp is None:
-            opened[source.path.absolute()] = source
-        for name, rows in by_slide(_rows(source, mpp)).items():
+    sources = list(_without_repeats(list(inputs)))
+    several = len(sources) > 1
+    for source in sources:
+        if isinstance(source, Slide):
+            if mpp is None or (several and source.pixel_size):
+                opened[source.path.absolute()] = source
+            else:
+                source = source.path
+        slides = by_slide(_rows(source))
+        for name, rows in slides.items():
+            rows = [row.with_mpp(mpp, several or len(slides) > 1) for row in rows]
             if _paths(groups.setdefault(name, rows)) != _paths(rows):
                 if name == str(rows[0].path):
                     raise OvarianError(f"{name}: {AMBIGUOUS_ADDRESSES}")
@@ -102,15 +113,18 @@ def _located(source: Input) -> Slide | Cohort | Location:
     return location(source) if is_many(source) else slide_location(source)
 
 
-def _rows(source: Slide | Cohort | Location, mpp: float | None) -> list[Row]:
+def _rows(source: Slide | Cohort | Location) -> list[Row]:
     if isinstance(source, Cohort):
-        return [replace(row, mpp=row.mpp or mpp) for row in source]
+        return list(source)
     if isinstance(source, Slide):
         square = source.pixel_size and len(set(source.pixel_size)) == 1
-        return [_lone_row(source.path, mpp or (source.mpp if square else None))]
+        return [_lone_row(source.path, source.mpp if square else None)]
     if isinstance(source, Address) or not is_many(source):
-        return [_lone_row(source, mpp)]
-    rows = [row for row in read_cohort(source, mpp=mpp) if not is_heatmap(row.path)]
+        return [_lone_row(source, None)]
+    cohort = read_cohort(source)
+    for note in cohort.notes:
+        _log.warning(note)
+    rows = [row for row in cohort if not is_heatmap(row.path)]
     if not rows and ResultsFolder(source).exists():
         raise OvarianError(f"{source} holds results, not slides; open it with `view`.")
     return rows
