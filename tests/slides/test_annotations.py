@@ -1,5 +1,6 @@
 import json
 import math
+import zipfile
 from types import SimpleNamespace
 from xml.etree import ElementTree
 
@@ -11,6 +12,7 @@ from hypothesis import strategies as st
 
 from napari_ovarian.errors import OvarianError
 from napari_ovarian.slides.annotations import read_regions
+from napari_ovarian.slides.opening import open_slide
 
 RING = [[10, 20], [110, 20], [110, 70], [10, 70], [10, 20]]  # x and y
 BOX = shapely.box(20, 10, 70, 110)  # the same, in rows and columns
@@ -200,6 +202,71 @@ def test_real_files(data):
     areas = [float(region.get("Area")) for region in stated]
     assert [region.outline.area for region in regions] == pytest.approx(areas, rel=0.01)
     assert regions[0].label == "CaP"
+
+
+@pytest.mark.parametrize(
+    ("name", "labels", "skipped"),
+    [
+        ("imagescope-text-classes.xml", ["Tumor", "Stroma"], 0),
+        ("cells-qupath-0.3.geojson", ["Tumor"], 50),
+        ("nuclei-as-detections.geojson", ["Tumor"], 50),
+        ("regions.geojson.gz", ["Tumor"], 0),
+        ("regions.ndpa", ["Tumor"], 0),
+    ],
+)
+def test_files_as_other_programs_save_them(data, name, labels, skipped):
+    with open_slide(data / "failing" / "control.svs") as control:
+        found = read_regions(data / "failing" / name, control)
+    assert ([region.label for region in found.regions], found.skipped) == (labels, skipped)
+    assert found.regions[0].outline.equals(shapely.box(900, 1200, 1650, 2250))
+
+
+@pytest.mark.parametrize(
+    "computed",
+    [
+        feature(objectType="tile"),
+        feature(type="detection"),
+        feature() | {"id": "PathCellObject"},
+        feature(objectType="tmaCore", isMissing=True),
+    ],
+)
+def test_only_what_was_drawn_in_qupath_is_a_region(read, computed):
+    found = read(feature(children=[computed]) | {"id": "PathAnnotationObject"})
+    assert (len(found.regions), found.skipped) == (1, 1)
+
+
+def test_a_programs_own_name_for_a_group_is_no_class(read):
+    layer = imagescope((0, 0, RING)).replace("tumour", "Layer 1").replace('"R"', '"3"')
+    for content in asap("Polygon", RING, "Annotation Group 0"), layer:
+        assert [region.label for region in read(content).regions] == [None]
+
+
+def test_a_zip_file_holds_the_regions_of_one_slide(tmp_path):
+    with zipfile.ZipFile(tmp_path / "r.zip", "w", zipfile.ZIP_DEFLATED) as archive:
+        archive.writestr("r.geojson", json.dumps(feature()))
+        archive.writestr("__MACOSX/._r.geojson", "")
+    assert read_regions(tmp_path / "r.zip").regions[0].outline.equals(BOX)
+    with zipfile.ZipFile(tmp_path / "r.zip", "a") as archive:
+        archive.writestr("other.geojson", "[]")
+    with pytest.raises(OvarianError, match="holds 2 files"):
+        read_regions(tmp_path / "r.zip")
+
+
+def test_ndp_view_counts_from_the_centre_of_the_glass(read, data):
+    import openslide
+
+    path = data / "slides" / "test3-DAPI-2-(387).ndpi"
+    with openslide.OpenSlide(path) as scan:
+        x, y = (scan.properties[f"hamamatsu.{axis}OffsetFromSlideCentre"] for axis in "XY")
+    place = f"<x>{x}</x><y>{y}</y>"
+    shapes = f'"circle">{place}<radius>50000</radius>', f'"pin">{place}'
+    views = (f"<ndpviewstate><annotation type={one}</annotation></ndpviewstate>" for one in shapes)
+    with open_slide(path) as scan:
+        found = read(f"<annotations>{''.join(views)}</annotations>", scan)
+    (circle,) = (region.outline for region in found.regions)
+    assert int(x) and found.skipped == 1
+    assert circle.centroid.coords[0] == pytest.approx(np.divide(scan.shape, 2))
+    assert circle.area * math.prod(scan.pixel_size) == pytest.approx(math.pi * 50**2, rel=1e-3)
 
 
 def assert_read_or_refused(read, content):

@@ -9,6 +9,7 @@ from napari_ovarian.errors import OvarianError
 from napari_ovarian.exports.regions import write_regions
 from napari_ovarian.slides.regions import Region
 from napari_ovarian.training.cohort import check_for_training, read_cohort
+from napari_ovarian.training.overview import overview
 
 SOUND = "path,label,patient,regions\n0.png,EC,a,\n1.png,EC,b,\n2.png,MC,c,\n3.png,MC,d,\n"
 
@@ -194,6 +195,8 @@ def test_classes_beside_the_tumour_are_cut_out_of_it_and_learnt_given_two_patien
     ("label", "drawn", "message"),
     [
         ("EC", ["clear cell"], "is labelled 'CC'"),
+        ("EC", ["Tumor: CC"], "is labelled 'CC'"),
+        ("EC", ["Invasive front", "Stroma"], "whether the regions classed 'Invasive front'"),
         ("EC", [], "no region to learn from"),
         ("", [None], "give them classes"),
     ],
@@ -249,3 +252,38 @@ def test_the_regions_of_an_excluded_row_are_not_learnt(table, tmp_path):
     draw(tmp_path / "r.geojson", "EC")
     (line,) = problems(table(SOUND + "4.png,exclude,e,r.geojson"))
     assert line.startswith("Row 6: 'exclude' is not a label")
+
+
+INNER, OUTER = shapely.box(10, 10, 20, 20), shapely.box(0, 0, 40, 40)
+TWO_ROWS = SOUND + "4.png,EC,e,r.geojson\n5.png,EC,f,r.geojson"
+
+
+@pytest.mark.parametrize(
+    ("drawn", "learnt"),
+    [
+        ([Region(INNER, label="Tumor: EC")], [("EC", 100)]),
+        ([Region(INNER, label="Tumor: Invasive")], [("EC", 100)]),
+        ([Region(INNER, label="Tumor: Negative")], [("EC", 100)]),
+        ([Region(OUTER), Region(INNER, label="Tumor")], [("EC", 100)]),
+        ([Region(OUTER, "Area A"), Region(INNER, "Tumour 2")], [("EC", 100)]),
+        ([Region(INNER, "Stroma")], [("EC", 2300), ("Stroma", 100)]),
+        ([Region(INNER, "Stroma 1", "Dr Smith")], [("EC", 2300), ("Stroma", 100)]),
+        ([Region(INNER, "Tumour and stroma")], [("EC", 100)]),
+        ([Region(INNER, "exclude")], []),
+    ],
+)
+def test_what_was_outlined_as_tumour_is_learnt_as_the_subtype(table, tmp_path, drawn, learnt):
+    write_regions(tmp_path / "r.geojson", drawn)
+    regions = checked(table(TWO_ROWS))[-1].regions
+    assert [(r.label, r.outline.area) for r in regions if not r.excluded] == learnt
+
+
+def test_the_check_shows_how_much_of_each_image_is_learnt_as_what(table, tmp_path):
+    fold = Region(shapely.box(30, 0, 40, 40), excluded=True)
+    write_regions(tmp_path / "r.geojson", [Region(OUTER), Region(INNER, "", "Stroma"), fold])
+    cohort = read_cohort(table(TWO_ROWS), mpp=10)
+    assert overview(cohort, check_for_training(cohort, "diagnosis"))[:2] == [
+        "Images without regions, each under its row's label: EC 2 and MC 2.",
+        "4.png: 0.01 mm² (4%) as Stroma and 0.11 mm² (46%) as EC; the rest of the image is left "
+        "out.",
+    ]

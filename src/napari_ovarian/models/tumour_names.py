@@ -1,4 +1,4 @@
-"""The ways in which people name a class of tumour."""
+"""The ways in which people name a class of tumour, and the tissues beside it."""
 
 import re
 
@@ -9,11 +9,36 @@ _TUMOUR = re.compile(r"tumou?r(al|s)?|\w*carcinomas?|cancer(ous)?|malignan(t|cy)
 _BESIDE = re.compile(
     r"no|non|not|free|negative|normal|benign|adjacent|peri|bed|strom\w+|necro\w+|lymphocytes?"
 )
+_TISSUE = re.compile(
+    r"fat(ty)?|adipose|immune|inflamm\w+|lymphoid|blood|ha?emorrhage|vessels?|muscle|fibro(sis|us)"
+    r"|cortex|follicles?|mucin|mucosa|debris|calcifications?|background|glass|other|folds?"
+    r"|art[ei]facts?|ink|pen|blur(red)?"
+)
+_MIXTURE = re.compile(r"\b(and|with|rich|poor)\b|[+&/]")
 
 
 def is_tumour(name: str) -> bool:
     """Whether a class is tumour, such as "Tumor", "invasive carcinoma" or "HGSC"."""
-    words = re.findall(r"[^\W\d_]+", name.casefold())
+    words = _words(name)
     if any(map(_BESIDE.fullmatch, words)):
         return False
-    return any(map(_TUMOUR.fullmatch, words)) or subtype_code(name) is not None
+    return any(map(_TUMOUR.fullmatch, words)) or subtype_in(name) is not None
+
+
+def is_other_tissue(name: str) -> bool:
+    """Whether a class is certainly not tumour. Some names, such as "Epithelium", are neither."""
+    words = _words(name)
+    mixed = any(map(_TUMOUR.fullmatch, words)) and _MIXTURE.search(name.casefold())
+    if is_tumour(name) or mixed or "invasion" in words:
+        return False
+    return any(_BESIDE.fullmatch(word) or _TISSUE.fullmatch(word) for word in words)
+
+
+def subtype_in(name: str) -> str | None:
+    """The subtype that a class names, alone or as a part of a QuPath class: "Tumor: HGSC"."""
+    return next(filter(None, map(subtype_code, (name, *name.split(":")))), None)
+
+
+def _words(name: str) -> list[str]:
+    """In QuPath, "Tumor: Negative" is tumour that a stain left negative."""
+    return re.findall(r"[^\W\d_]+", re.sub(r":\s*negative", "", name.casefold()))

@@ -16,15 +16,23 @@ from xml.etree.ElementTree import Element
 import numpy as np
 import shapely
 from defusedxml import ElementTree
-from numpy.typing import ArrayLike
 
+from napari_ovarian.slides import ndpa
+from napari_ovarian.slides.outlines import checked, ellipse, outline_of
 from napari_ovarian.slides.regions import Region
+from napari_ovarian.slides.slide import Slide
+from napari_ovarian.text import decoded
 
 Json = dict[str, Any]
 
-_FARTHEST = 1e9  # pixels
-_SNAP = 2**-10  # pixels; repairs are made on this grid, where they cannot fail by rounding
 _EXCLUDING = ("ignore", "ignore*", "exclude", "excluded", "exclusion")
+# The names that ASAP, ImageScope, NDP.view and QuPath give until someone chooses one.
+_UNNAMED = re.compile(r"none|unclassified|region\*|((annotation( group)?|layer|roi)\s*\d*)?")
+# What QuPath computes, unlike what a person draws. Before version 0.3 the type was the "id".
+_COMPUTED = (
+    *("cell", "detection", "tile", "root"),
+    *("PathCellObject", "PathDetectionObject", "PathTileObject", "PathRootObject"),
+)
 
 
 def read_geojson(content: bytes, origin: tuple[int, int]) -> list[Region | None]:
@@ -48,16 +56,19 @@ def _geometries(node: Any, properties: Json) -> Iterator[tuple[Json, Json]]:
         yield from _geometries(node["geometries"], properties)
     elif node["type"] == "Feature":
         properties = node.get("properties") or {}
-        yield from _geometries(
-            [node["geometry"] or [], properties.get("childObjects", [])], properties
-        )
+        types = (properties.get(key) for key in ("objectType", "object_type", "type"))
+        properties = properties | {"objectType": next(filter(None, types), node.get("id"))}
+        children = properties.get("childObjects", properties.get("children"))
+        yield from _geometries(node["geometry"] or [], properties)
+        yield from _geometries(children if isinstance(children, list) else [], properties)
     else:
         yield node, properties
 
 
 def _geojson_region(geometry: Json, properties: Json, origin: tuple[int, int]) -> Region | None:
     kind = geometry["type"].removeprefix("Multi")
-    if kind in ("Point", "LineString") or properties.get("objectType") == "cell":
+    not_drawn = properties.get("objectType") in _COMPUTED or properties.get("isMissing") is True
+    if kind in ("Point", "LineString") or not_drawn:
         return None
     if kind != "Polygon":
         raise ValueError(f"{kind!r} is not a GeoJSON type")
@@ -66,7 +77,7 @@ def _geojson_region(geometry: Json, properties: Json, origin: tuple[int, int]) -
     if isinstance(properties.get("excluded"), bool):  # ours, where a class name cannot say it
         label, excluded = properties.get("label"), properties["excluded"]
     name = str(properties.get("name") or "")
-    return Region(_outline(parts, origin), name, str(label) if label else None, excluded)
+    return Region(outline_of(parts, origin), name, str(label) if label else None, excluded)
 
 
 def _qupath_class(classification: Any) -> str:
@@ -78,20 +89,44 @@ def _qupath_class(classification: Any) -> str:
 def meaning(class_name: str) -> tuple[str | None, bool]:
     """A class's label, and whether it excludes. QuPath ignores classes that end in a star."""
     class_name = class_name.strip()
-    if class_name in ("", "None", "Region*"):  # ASAP's and QuPath's names for a plain region
+    if _UNNAMED.fullmatch(class_name.casefold()):
         return None, False
     if class_name.casefold() in _EXCLUDING:
         return None, True
     return class_name.removesuffix("*") or None, class_name.endswith("*")
 
 
-def read_xml(content: bytes) -> list[Region | None]:
+def read_xml(content: bytes, slide: Slide | None) -> list[Region | None]:
     root = ElementTree.fromstring(content)
     if root.tag == "ASAP_Annotations":
         return [_asap(annotation) for annotation in root.iter("Annotation")]
     if root.tag == "Annotations":
         return [region for layer in root.iter("Annotation") for region in _imagescope(layer)]
+    if root.tag == "annotations":
+        if slide is None:
+            raise ValueError("NDP.view's positions can be placed only on their open slide")
+        return [_ndp_view(view, slide) for view in root.iter("ndpviewstate")]
     raise ValueError(f"its root element is <{root.tag}>")
+
+
+def _ndp_view(view: Element, slide: Slide) -> Region | None:
+    def position(point: Element) -> list[float]:
+        return [float(point.findtext(axis, "")) for axis in "xy"]
+
+    shape = view.find("annotation")
+    if shape is None or shape.findtext("closed") == "0":  # a saved view, or an open line
+        return None
+    if shape.get("type") == "circle":
+        points = ellipse(position(shape), float(shape.findtext("radius", "")))
+    else:
+        points = checked([position(point) for point in shape.iter("point")])
+    title = view.findtext("title", "")
+    return Region(outline_of([[ndpa.to_pixels(points, slide)]]), title, *_typed_class(title))
+
+
+def _typed_class(text: str) -> tuple[str | None, bool]:
+    """The text beside an outline is its class, unless it only numbers the outlines."""
+    return meaning(re.sub(r"^(region|area)?\s*#?\d*$", "", text.strip(), flags=re.IGNORECASE))
 
 
 def _asap(annotation: Element) -> Region | None:
@@ -101,7 +136,7 @@ def _asap(annotation: Element) -> Region | None:
     ordered = sorted(annotation.iter("Coordinate"), key=lambda point: int(point.get("Order", 0)))
     points = _spline(_points(ordered)) if kind == "spline" else _points(ordered)
     label, excluded = meaning(annotation.get("PartOfGroup", ""))
-    return Region(_outline([[points]]), annotation.get("Name", ""), label, excluded)
+    return Region(outline_of([[points]]), annotation.get("Name", ""), label, excluded)
 
 
 def _spline(points: np.ndarray) -> np.ndarray:
@@ -114,7 +149,7 @@ def _spline(points: np.ndarray) -> np.ndarray:
 
 def _imagescope(layer: Element) -> Iterator[Region | None]:
     """A layer's regions. One drawn with the negative pen is a hole in those around it."""
-    label, excluded = meaning(_layer_class(layer))
+    layer_class = _layer_class(layer)
     positive: list[Region] = []
     negative: list[Region] = []
     for element in layer.iter("Region"):
@@ -125,7 +160,8 @@ def _imagescope(layer: Element) -> Iterator[Region | None]:
             yield None
         else:
             side = negative if element.get("NegativeROA") == "1" else positive
-            side.append(Region(outline, element.get("Text", ""), label, excluded))
+            text = element.get("Text", "")
+            side.append(Region(outline, text, *(layer_class or _typed_class(text))))
     holes = shapely.STRtree([region.outline for region in negative])
     used: set[int] = set()
     for region in positive:
@@ -141,12 +177,12 @@ def _imagescope(layer: Element) -> Iterator[Region | None]:
             yield replace(region, label=None, excluded=True)
 
 
-def _layer_class(layer: Element) -> str:
+def _layer_class(layer: Element) -> tuple[str | None, bool] | None:
     """The layer's name or else its first attribute, where people also type the class."""
     names = [layer.get("Name", "")]
     for attribute in layer.findall("Attributes/Attribute")[:1]:
         names += [attribute.get("Value", ""), attribute.get("Name", "")]
-    return next((name for name in names if name not in ("", "Description")), "")
+    return next(filter(any, (meaning(name) for name in names if name != "Description")), None)
 
 
 def _imagescope_outline(kind: str, points: np.ndarray) -> shapely.Geometry:
@@ -154,16 +190,15 @@ def _imagescope_outline(kind: str, points: np.ndarray) -> shapely.Geometry:
         return shapely.Polygon()
     low, high = points.min(axis=0), points.max(axis=0)
     if kind == "2":  # an ellipse, by the corners of its box
-        turn = np.linspace(0, 2 * np.pi, 128, endpoint=False)
-        points = (low + high) / 2 + (high - low) / 2 * np.stack([np.cos(turn), np.sin(turn)], 1)
+        points = ellipse((low + high) / 2, (high - low) / 2)
     elif kind == "1" and len(points) == 2:
         points = np.array([low, (high[0], low[1]), high, (low[0], high[1])])
-    return _outline([[points]])
+    return outline_of([[points]])
 
 
 def _points(elements: list[Element]) -> np.ndarray:
     """Both programs write decimal commas where the computer's language does."""
-    return _checked(
+    return checked(
         [[float(point.attrib[axis].replace(",", ".")) for axis in "XY"] for point in elements]
     )
 
@@ -171,13 +206,13 @@ def _points(elements: list[Element]) -> np.ndarray:
 def read_csv(content: bytes) -> list[Region | None]:
     """The table of vertices that `exports.regions` writes."""
     regions: dict[tuple[str, ...], dict[str, dict[str, list[list[float]]]]] = {}
-    for row in csv.DictReader(io.StringIO(content.decode("utf-8-sig"), newline="")):
+    for row in csv.DictReader(io.StringIO(decoded(content), newline="")):
         parts = regions.setdefault((row["region"], row["name"], row["label"], row["excluded"]), {})
         ring = parts.setdefault(row["part"], {}).setdefault(row["ring"], [])
         ring.append([float(row["x"]), float(row["y"])])
     return [
         Region(
-            _outline([list(rings.values()) for rings in parts.values()]),
+            outline_of([list(rings.values()) for rings in parts.values()]),
             _unguarded(name),
             _unguarded(label) or None,
             excluded.casefold() == "true",
@@ -189,44 +224,3 @@ def read_csv(content: bytes) -> list[Region | None]:
 def _unguarded(cell: str) -> str:
     """Without the apostrophe that stops a spreadsheet from running the text as a formula."""
     return re.sub(r"^'(?=['\s]*[=+\-@])", "", cell)
-
-
-def _checked(ring: ArrayLike) -> np.ndarray:
-    points = np.asarray(ring, float)
-    if points.size == 0:
-        return np.empty((0, 2))
-    if points.ndim != 2 or points.shape[1] < 2 or not (np.abs(points) < _FARTHEST).all():
-        raise ValueError("an outline has a vertex that is not a position")
-    return points[:, :2]
-
-
-def _outline(parts: list[list[ArrayLike]], origin: tuple[int, int] = (0, 0)) -> shapely.Geometry:
-    """A valid (row, column) outline from polygons, each a shell and its holes in (x, y)."""
-    polygons = []
-    for part in parts:
-        rings = [_checked(ring)[:, ::-1] + origin for ring in part]
-        if rings and len(rings[0]) >= 3:
-            polygons.append(
-                shapely.Polygon(rings[0], [ring for ring in rings[1:] if len(ring) >= 3])
-            )
-    outline = polygons[0] if len(polygons) == 1 else shapely.MultiPolygon(polygons)
-    if not outline.is_valid:
-        outline = _repaired(polygons)
-    return outline if outline.area > 0 else shapely.Polygon()
-
-
-def _repaired(polygons: list[shapely.Polygon]) -> shapely.Geometry:
-    """The faces between all the lines that lie in a shell and in none of its holes.
-
-    `make_valid` alone gives an invalid result, or fails, where an outline retraces itself.
-    """
-    lines = shapely.union_all(shapely.get_rings(polygons), grid_size=_SNAP)
-    faces = shapely.get_parts(shapely.polygonize([lines]))
-    points = shapely.STRtree(shapely.point_on_surface(faces))
-    kept: set[int] = set()
-    for polygon in polygons:
-        rings = shapely.polygons(shapely.get_rings(polygon))
-        areas = shapely.make_valid(rings, method="structure", keep_collapsed=False)
-        ring, face = points.query(areas, "intersects")
-        kept |= set(face[ring == 0]) - set(face[ring > 0])
-    return shapely.union_all(faces[sorted(kept)])

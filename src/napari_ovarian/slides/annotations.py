@@ -1,8 +1,12 @@
-"""Regions from the annotation files of QuPath, ASAP and ImageScope, and from our own CSV."""
+"""Regions from the annotation files of QuPath, ASAP, ImageScope and NDP.view, or our CSV."""
 
 import csv
+import gzip
+import zipfile
+import zlib
 from dataclasses import dataclass
 from pathlib import Path
+from typing import IO
 
 import shapely
 
@@ -12,30 +16,31 @@ from napari_ovarian.slides.regions import Region
 from napari_ovarian.slides.slide import Slide
 
 _LARGEST_FILE = 200_000_000  # bytes; parsing takes about ten times as much memory
-_FORMATS = "QuPath GeoJSON, ASAP XML or ImageScope XML"
+_FORMATS = "QuPath GeoJSON, ASAP XML, ImageScope XML or NDP.view NDPA"
 _BEFORE_CONTENT = b"\xef\xbb\xbf\xff\xfe\0 \t\r\n"  # byte-order marks and blanks
 _DAMAGE = (
     *(ValueError, TypeError, AttributeError, LookupError, OverflowError, RecursionError),
     *(SyntaxError, csv.Error, shapely.errors.ShapelyError),
+    *(gzip.BadGzipFile, zipfile.BadZipFile, zlib.error, EOFError, RuntimeError),
 )
 
 
 @dataclass(frozen=True)
 class Annotations:
     regions: list[Region]
-    skipped: int  # points, lines, detected cells and outlines without an area
+    skipped: int  # points, lines, QuPath's detections and outlines without an area
     notes: list[str]  # sentences for the user
 
 
 def read_regions(path: str | Path, slide: Slide | None = None) -> Annotations:
     """Read a file of any known format. Given its slide, leave out the regions that miss it."""
     path = Path(path)
-    drawn = _parse(path, qupath_origin(slide))
+    drawn = _parse(path, slide)
     regions = [region for region in drawn if region and not region.outline.is_empty]
     skipped = len(drawn) - len(regions)
     notes = []
     if skipped:
-        notes.append(f"Skipped {_count(skipped, 'annotation')} (points, lines or cells).")
+        notes.append(f"Skipped {_count(skipped, 'annotation')} (points, lines, cells or tiles).")
     if slide is not None and regions:
         regions, off_slide = _on_slide(path, regions, slide.shape)
         notes += off_slide
@@ -47,27 +52,50 @@ def qupath_origin(slide: Slide | None) -> tuple[int, int]:
     return slide.source.bounds_origin if slide else (0, 0)
 
 
-def _parse(path: Path, origin: tuple[int, int]) -> list[Region | None]:
+def _parse(path: Path, slide: Slide | None) -> list[Region | None]:
     try:
-        with path.open("rb") as file:
-            start = file.read(4096).lstrip(_BEFORE_CONTENT)
-        if not start.startswith((b"{", b"[", b"<", b"region,")):
-            raise OvarianError(f"{path} is not an annotation file; export regions as {_FORMATS}.")
-        if path.stat().st_size > _LARGEST_FILE:
+        with _unpacked(path) as file:
+            head = file.read(4096)
+            start = head.lstrip(_BEFORE_CONTENT)
+            if not start.startswith((b"{", b"[", b"<", b"region,")):
+                raise OvarianError(
+                    f"{path} is not an annotation file; export regions as {_FORMATS}."
+                )
+            content = head + file.read(_LARGEST_FILE)
+        if len(content) > _LARGEST_FILE:
             raise OvarianError(
-                f"{path} is over {_LARGEST_FILE // 10**6} MB; export the annotations without "
+                f"{path} holds over {_LARGEST_FILE // 10**6} MB; export the annotations without "
                 "the cell detections."
             )
-        content = path.read_bytes().lstrip()
         if start.startswith(b"<"):
-            return read_xml(content)
-        return read_csv(content) if start.startswith(b"r") else read_geojson(content, origin)
-    except OSError as error:
-        raise OvarianError(f"Cannot read {path} ({error.strerror}); check its name.") from error
+            return read_xml(content.lstrip(), slide)
+        if start.startswith(b"r"):
+            return read_csv(content.lstrip())
+        return read_geojson(content.lstrip(), qupath_origin(slide))
     except KeyError as error:
         raise _damaged(path, f"{error} is missing") from error
     except _DAMAGE as error:
         raise _damaged(path, str(error)) from error
+    except OSError as error:
+        raise OvarianError(f"Cannot read {path} ({error.strerror}); check its name.") from error
+
+
+def _unpacked(path: Path) -> IO[bytes] | gzip.GzipFile:
+    """QuPath can compress its GeoJSON with gzip or zip."""
+    with path.open("rb") as file:
+        signature = file.read(2)
+    if signature == b"\x1f\x8b":
+        return gzip.open(path)
+    if signature != b"PK":
+        return path.open("rb")
+    with zipfile.ZipFile(path) as archive:
+        names = [name for name in archive.namelist() if not name.startswith("__MACOSX")]
+        files = [name for name in names if not name.endswith(("/", ".DS_Store"))]
+        if len(files) != 1:
+            raise OvarianError(
+                f"{path} holds {len(files):,} files; unzip it, and choose the one for this slide."
+            )
+        return archive.open(files[0])
 
 
 def _damaged(path: Path, cause: str) -> OvarianError:
@@ -95,4 +123,4 @@ def _on_slide(
 
 
 def _count(number: int, noun: str) -> str:
-    return f"{number:,} {noun}{'s' * (number != 1)}"
+    return f"1 {noun}" if number == 1 else f"{number:,} {noun}s"

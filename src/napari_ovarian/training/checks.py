@@ -8,9 +8,9 @@ from dataclasses import dataclass, field, replace
 from napari_ovarian.errors import OvarianError
 from napari_ovarian.models.subtypes import SUBTYPES
 from napari_ovarian.parallel import Progress, threaded
-from napari_ovarian.slides.annotations import read_regions
+from napari_ovarian.slides.annotations import Annotations, read_regions
 from napari_ovarian.slides.regions import Region
-from napari_ovarian.training.region_labels import training_regions
+from napari_ovarian.training.region_labels import classed_by_name, training_regions
 from napari_ovarian.training.rows import Labels, Problem, Row, disagreements, listed
 
 FEWEST_PATIENTS = 2  # of a class: one to learn from while another is held out
@@ -29,6 +29,7 @@ class RowFacts:
     fingerprint: str
     regions: list[Region]  # each is either excluded or labelled with the class to learn there
     classed: list[Region] = field(default_factory=list)  # those drawn with a class, as drawn
+    notes: list[str] = field(default_factory=list)  # on the regions file
 
     @property
     def narrowest_um(self) -> float:
@@ -51,6 +52,9 @@ def examine(
         progress("Checking the cohort", len(images) + 1, len(rows))
         images.append(opened.fingerprint if opened else str(row.path))
         regions = []
+        if opened:
+            named = [classed_by_name(region, labels, row_labels) for region in opened.regions]
+            opened = replace(opened, regions=named)
         if not row.label and not row.regions:
             sentences.append(
                 f"{row.path.name} has no label, or only a note such as '?' or 'exclude'; give it "
@@ -105,10 +109,10 @@ def _open(row: Row) -> tuple[RowFacts | None, list[str]]:
     except OvarianError as error:
         sentences.append(str(error))
     try:
-        regions = read_regions(row.regions, slide).regions if row.regions else []
+        drawn = read_regions(row.regions, slide) if row.regions else Annotations([], 0, [])
     except OvarianError as error:
         return None, [*sentences, str(error)]
-    return facts and replace(facts, regions=regions), sentences
+    return facts and replace(facts, regions=drawn.regions, notes=drawn.notes), sentences
 
 
 def _contradictions(rows: Sequence[Row], images: list[str], task: str) -> list[Problem]:

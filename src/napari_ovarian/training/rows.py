@@ -60,6 +60,10 @@ class Labels:
             return code
         return self._spellings.setdefault(_label_key(text), text)
 
+    def known(self, text: str) -> str | None:
+        """The spelling of a label that has been met before."""
+        return self._spellings.get(_label_key(text))
+
 
 def _label_key(text: str) -> str:
     """A hyphen counts only at an end, as in "ER-"."""
