@@ -15,6 +15,7 @@ from napari_ovarian.slides.location import Address, Location, location
 from napari_ovarian.slides.pixel_size import Calibration, given
 from napari_ovarian.slides.slide import Slide
 from napari_ovarian.slides.source import Source, truncated, unreadable
+from napari_ovarian.slides.unsupported import refuse_if_unsupported
 
 HEAD_BYTES = 512
 PNG, JPEG = b"\x89PNG", b"\xff\xd8\xff"
@@ -91,6 +92,7 @@ def _open(path: Location) -> Source:
 
         return open_deepzoom(path)
     if path.is_dir():
+        refuse_if_unsupported(path)
         if several := descriptors_in(path):
             raise OvarianError(
                 f"{path} is a folder with {len(several)} Deep Zoom slides; name one .dzi file."
@@ -99,6 +101,9 @@ def _open(path: Location) -> Source:
     head = _head(path)
     if not head:
         raise OvarianError(f"{path} is empty; copy it again.")
+    # A VSI file is a TIFF by its content, but that holds only the slide's preview.
+    if path.suffix.lower() == ".vsi" or not head.startswith((*TIFF, PNG, JPEG)):
+        refuse_if_unsupported(path)
     if path.suffix.lower() == ".mrxs":  # by content it is a JPEG: the slide's preview
         if not (path.with_suffix("") / "Slidedat.ini").is_file():
             raise OvarianError(

@@ -4,7 +4,7 @@ import re
 import unicodedata
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, replace
-from pathlib import Path
+from pathlib import Path, PureWindowsPath
 from typing import Self
 
 from napari_ovarian.errors import OvarianError
@@ -13,6 +13,7 @@ from napari_ovarian.slides.location import Address, Location, location
 from napari_ovarian.slides.opening import is_slide
 from napari_ovarian.slides.pixel_size import ALLOWED, given
 from napari_ovarian.training.checks import RowFacts, examine
+from napari_ovarian.training.clutter import is_never_slide
 from napari_ovarian.training.records import Record, is_withheld, tidy
 from napari_ovarian.training.rows import Labels, Problem, Row, disagreements, refuse
 from napari_ovarian.training.sources import from_ocean, is_one_slide, locate, read_folder, table_in
@@ -73,7 +74,14 @@ def read_cohort(
         source = table_in(source) or source
     folder = source if source.is_dir() else source.parent
     table = Table(read_folder(source)) if source.is_dir() else read_table(source)
-    written = {number: from_ocean(record, source) for number, record in table.records.items()}
+    written = {
+        number: from_ocean(record, source)
+        for number, record in table.records.items()
+        if not is_never_slide(PureWindowsPath(record.get("path", "")))
+    }
+    notes = table.notes
+    if count := len(table.records) - len(written):
+        notes.append(f"Rows left out as heatmaps, lock files or deleted files: {count:,}.")
     if not written:
         raise OvarianError(f"{source} holds no slides; add some, or choose another cohort.")
 
@@ -85,7 +93,7 @@ def read_cohort(
         source,
         rows,
         names_patients=all("patient" in record for record in records.values()),
-        notes=tuple(table.notes),
+        notes=tuple(notes),
         training_problems=(*split_patients(rows, table.unused), *_withheld(rows, written)),
     ).with_mpp(mpp)
     if labelled:

@@ -7,6 +7,7 @@ from itertools import islice
 from pathlib import Path, PureWindowsPath
 
 from napari_ovarian.errors import OvarianError
+from napari_ovarian.slides import unsupported
 from napari_ovarian.slides.formats.deepzoom_folders import (
     descriptor_beside,
     descriptor_for,
@@ -15,11 +16,16 @@ from napari_ovarian.slides.formats.deepzoom_folders import (
 from napari_ovarian.slides.formats.dicom import series_in
 from napari_ovarian.slides.location import Location, location
 from napari_ovarian.slides.opening import SCANNER_SUFFIXES, is_slide
+from napari_ovarian.training.clutter import is_clutter
 from napari_ovarian.training.records import Record
 
 # A file with such a name belongs to the cohort even if damaged, so that its damage is reported.
-_SCAN_SUFFIXES = (".svs", ".ndpi", ".scn", ".bif", ".tif", ".tiff", ".dzi", *SCANNER_SUFFIXES)
-_PICTURE_SUFFIXES = ".png", ".jpg", ".jpeg"
+_SCAN_SUFFIXES = (
+    *(".svs", ".ndpi", ".scn", ".bif", ".tif", ".tiff", ".qptiff", ".dzi"),
+    *SCANNER_SUFFIXES,
+    *unsupported.SCANS,
+)
+_PICTURE_SUFFIXES = ".png", ".jpg", ".jpeg", *unsupported.PICTURES
 _OCEAN_SLIDE_MPP, _OCEAN_CORE_MPP = 0.5, 0.25  # documented as 20x and 40x
 _OCEAN_WIDEST_CORE = 5000  # pixels; its test.csv does not say which images are cores
 
@@ -49,7 +55,7 @@ def read_folder(folder: Path) -> dict[int, Record]:
 
 def is_one_slide(folder: Path) -> bool:
     """Whether a folder holds the parts of one MIRAX, DICOM or Deep Zoom slide, and no other."""
-    if descriptor_beside(folder):
+    if descriptor_beside(folder) or folder.suffix.lower() in unsupported.SCANS:
         return True
     if descriptor_for(folder) and not table_in(folder):
         return len(list(islice(_slides_in(folder, set()), 2))) == 1
@@ -72,13 +78,15 @@ def _slides_in(folder: Path, seen: set[Path], in_website: bool = False) -> Itera
     in_website |= any(path.with_suffix(".html").is_file() for path in descriptors_in(folder))
     further_parts = {path for series in series_in(folder).values() for path in series[1:]}
     for path in sorted(folder.iterdir()):
-        if path.name.startswith((".", "__MACOSX", "@eaDir")) or path in further_parts:
+        if path in further_parts or is_clutter(path):
             continue
         if not path.is_dir():
             if path.suffix.lower() in _PICTURE_SUFFIXES:
                 yield from () if in_website else [path]
             elif path.suffix.lower() in _SCAN_SUFFIXES or is_slide(path):
                 yield path
+        elif path.suffix.lower() in unsupported.SCANS:
+            yield path
         elif descriptor := descriptor_beside(path):
             if not descriptor.exists():  # It is listed so that its loss is reported.
                 yield descriptor

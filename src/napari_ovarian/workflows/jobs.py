@@ -8,15 +8,18 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 
 from napari_ovarian.errors import OvarianError
+from napari_ovarian.review import project
 from napari_ovarian.slides.annotations import read_regions
 from napari_ovarian.slides.location import Address, Location, location
 from napari_ovarian.slides.opening import slide_location
 from napari_ovarian.slides.pixel_size import given
 from napari_ovarian.slides.regions import Region
 from napari_ovarian.slides.slide import Slide
+from napari_ovarian.training.clutter import is_heatmap_tiff, is_never_slide
 from napari_ovarian.training.cohort import AMBIGUOUS_ADDRESSES, Cohort, is_cohort, read_cohort
 from napari_ovarian.training.rows import Row
-from napari_ovarian.workflows.results_folder import ResultsFolder, by_slide, is_heatmap
+from napari_ovarian.training.sources import read_folder, table_in
+from napari_ovarian.workflows.results_folder import ResultsFolder, by_slide
 
 Input = Slide | Cohort | str | Location
 Regions = Sequence[Region] | str | Path
@@ -63,7 +66,7 @@ def jobs_from(
         given(Path("these slides"), mpp, "")
     opened: dict[Location, Slide] = {}
     groups: dict[str, list[Row]] = {}
-    sources = list(_without_repeats(list(inputs)))
+    sources = list(_without_repeats(_without_clutter(list(inputs))))
     several = len(sources) > 1
     for source in sources:
         if isinstance(source, Slide):
@@ -99,6 +102,26 @@ def is_many(source: Input) -> bool:
         return False
 
 
+def _without_clutter(inputs: list[Input]) -> list[Input]:
+    """A shell's `*` also names lock files, recycle bins and the results of an earlier run."""
+    reasons = [_why_no_slide(source) for source in inputs]
+    if reasons and all(reasons):
+        raise OvarianError(reasons[0])
+    return [source for source, reason in zip(inputs, reasons, strict=True) if not reason]
+
+
+def _why_no_slide(source: Input) -> str | None:
+    if isinstance(source, Slide | Cohort) or not isinstance(path := location(source), Path):
+        return None
+    if ResultsFolder(path).exists() and not (table_in(path) or read_folder(path)):
+        return f"{path} holds results, not slides; open it with `view`."
+    if is_never_slide(path) or is_heatmap_tiff(path):
+        return f"{path} is a heatmap, a lock file or in a recycle bin; name a slide instead."
+    if path.name == project.FOLDER:
+        return f"{path} holds readers' records, not slides; name the folder that it is in."
+    return None
+
+
 def _without_repeats(inputs: list[Input]) -> Iterator[Slide | Cohort | Location]:
     """A shell's `*` names a MIRAX or Deep Zoom slide twice: by its file, and by its folder."""
     named = [_located(source) for source in inputs]
@@ -124,10 +147,7 @@ def _rows(source: Slide | Cohort | Location) -> list[Row]:
     cohort = read_cohort(source)
     for note in cohort.notes:
         _log.warning(note)
-    rows = [row for row in cohort if not is_heatmap(row.path)]
-    if not rows and ResultsFolder(source).exists():
-        raise OvarianError(f"{source} holds results, not slides; open it with `view`.")
-    return rows
+    return list(cohort)
 
 
 def _lone_row(path: Location, mpp: float | None) -> Row:
