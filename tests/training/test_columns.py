@@ -84,8 +84,8 @@ def test_a_stage_an_age_or_a_diagnostic_code_ties_no_patients_together(table):
 
 
 def test_an_anatomical_site_is_not_a_laboratory(table):
-    cohort = read_cohort(table("Site", "Left ovary", "Omentum", "Other"))
-    assert [row.site for row in cohort] == [None] * 3
+    cohort = read_cohort(table("Site", "Left ovary", "Omentum", "Péritoine", "Other", "NOS"))
+    assert [row.site for row in cohort] == [None] * 5
     assert cohort.notes[-1] == "Columns not used: 'Site'."
     cohort = read_cohort(table("Site,Hospital", "R ovary,Liverpool", "Omentum,Ovarian Centre"))
     assert [row.site for row in cohort] == ["Liverpool", "Ovarian Centre"]

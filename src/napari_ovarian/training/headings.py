@@ -74,6 +74,7 @@ def known_columns(header: list[str]) -> dict[str, int]:
 
 def are_anatomical(sites: Collection[str]) -> bool:
     """Whether these sites are where the tissue was taken from, rather than laboratories."""
-    names = {site.casefold().replace("_", " ") for site in sites if site}
+    unaccented = (unicodedata.normalize("NFKD", site).encode("ascii", "ignore") for site in sites)
+    names = {site.decode().casefold().replace("_", " ") for site in unaccented}
     organs = [name for name in names if _ANATOMY.search(name) and not _INSTITUTION.search(name)]
-    return bool(organs) and 2 * len(organs) >= len(names)
+    return bool(organs) and 3 * len(organs) >= len(names)  # No list has every organ.
