@@ -79,6 +79,7 @@ def test_a_cohort_trains_in_the_background_and_shows_its_card(
     page.start.click()
     station.open(slides["CC"])
     qtbot.waitUntil(lambda: dock.tabs.currentWidget() is dock.card, timeout=240_000)
+    assert "HGSC 3, CC 3 and MC 3" in page.overview.toPlainText()
     validation = load_model(tmp_path / "ours.safetensors").card.validation
     words = dock.card.text.toPlainText().split()
     row = [validation.classes[0], *map(str, validation.confusion[0])]

@@ -3,6 +3,7 @@ from functools import partial
 import numpy as np
 import pytest
 import shapely
+from PIL import Image
 
 from napari_ovarian import OvarianError, classify, open_slide, read_cohort, train
 from napari_ovarian.models.recipe import load_recipe
@@ -89,3 +90,35 @@ def test_regions_on_two_slides_teach_a_model_that_gives_no_diagnosis(phantoms):
         teach(lessons[:1])
     with pytest.raises(OvarianError, match="too little tissue"):
         teach([lessons[0], (lessons[1][0], [Region(shapely.box(0, 0, 9, 9), label="speck")])])
+
+
+@pytest.fixture
+def fields(tmp_path):
+    """Twelve photographs of each of two classes that are easy to tell apart."""
+    rng = np.random.default_rng(0)
+    for label, colour in ("EC", (150, 70, 170)), ("MC", (220, 120, 170)):
+        (tmp_path / label).mkdir()
+        for number in range(12):
+            pixels = rng.normal(colour, 12, (160, 160, 3)).clip(0, 255).astype(np.uint8)
+            Image.fromarray(pixels).save(tmp_path / label / f"{number}.png")
+    return tmp_path
+
+
+def test_a_cohort_that_was_read_first_takes_the_pixel_size_too(fields):
+    sources = labelled_sources(read_cohort(fields), "diagnosis", 1, silent)
+    assert {source.facts.pixel_size for source in sources} == {(1, 1)}
+
+
+def test_fields_earn_calls_only_once_their_patients_are_named(fields):
+    def calls(cohort):
+        settings = {"recipe": "colour-histogram", "tumour_model": "none", "mpp": 1}
+        model = train(cohort, checked=lines.append, **settings)
+        return {name for rules in model.card.calibration.rules for name in rules.call_at}
+
+    lines = []
+    assert calls(fields) == set()
+    assert lines[-1].startswith("Fields of view that name no slide or patient: 24.")
+    rows = (f"{row.path},{row.label},{row.number}" for row in read_cohort(fields))
+    (fields / "c.csv").write_text("\n".join(["path,label,Subject ID", *rows]))
+    assert calls(fields / "c.csv") == {"EC", "MC"}
+    assert "Columns used: path, label and 'Subject ID' as patient." in lines

@@ -76,6 +76,7 @@ def evaluate(
             mpp=mpp,
             scheduler=scheduler,
             progress=progress,
+            checked=warn,
         )
     if json:
         for entry in evaluation:

@@ -68,6 +68,7 @@ def train(
             scheduler=scheduler,
             progress=progress,
             remark=remarks.append,
+            checked=warn,
         )
     print_facts(describe(model))
     for remark in remarks:

@@ -18,6 +18,7 @@ _LARGEST_DECODED = 25_000_000  # pixels; a larger PNG or JPEG is too slow to loo
 # A cohort trains at the scale of its coarsest and its smallest image, so a stray one costs all.
 _STRAY_SHARE, _STRAY_FACTOR = 0.05, 4
 _AMPLE_MPP, _AMPLE_UM = 0.5, 1000  # images finer or wider than this gain a model little
+_WIDEST_FIELD_UM = 5000  # about what a camera sees through a 2× objective
 
 
 @dataclass(frozen=True)
@@ -30,10 +31,17 @@ class RowFacts:
     regions: list[Region]  # each is either excluded or labelled with the class to learn there
     classed: list[Region] = field(default_factory=list)  # those drawn with a class, as drawn
     notes: list[str] = field(default_factory=list)  # on the regions file
+    has_pyramid: bool = True
 
     @property
     def narrowest_um(self) -> float:
         return min(self.shape[0] * self.pixel_size[0], self.shape[1] * self.pixel_size[1])
+
+
+def is_loose_field(row: Row, facts: RowFacts) -> bool:
+    """Whether an image is a field of view whose slide, case and patient are all unknown."""
+    is_field = not facts.has_pyramid and facts.narrowest_um < _WIDEST_FIELD_UM
+    return is_field and row.patient == str(row.path)
 
 
 def examine(
@@ -105,7 +113,13 @@ def _open(row: Row) -> tuple[RowFacts | None, list[str]]:
             else:
                 if not slide.source.flat or math.prod(slide.shape) <= _LARGEST_DECODED:
                     slide.require_analysable()
-                facts = RowFacts(slide.shape, slide.pixel_size, slide.fingerprint, [])
+                facts = RowFacts(
+                    slide.shape,
+                    slide.pixel_size,
+                    slide.fingerprint,
+                    [],
+                    has_pyramid=slide.stored_levels > 1,
+                )
     except OvarianError as error:
         sentences.append(str(error))
     try:

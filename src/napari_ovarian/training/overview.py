@@ -7,18 +7,23 @@ from collections.abc import Sequence
 import shapely
 
 from napari_ovarian.slides.regions import Region
-from napari_ovarian.training.checks import RowFacts
+from napari_ovarian.training.checks import RowFacts, is_loose_field
 from napari_ovarian.training.cohort import Cohort
 from napari_ovarian.training.rows import Row, listed
 
 
-def overview(cohort: Cohort, facts: Sequence[RowFacts]) -> list[str]:
+def overview(cohort: Cohort, facts: Sequence[RowFacts], task: str) -> list[str]:
     """How the table was read, and how much of each image is learnt as what."""
     pairs = list(zip(cohort, facts, strict=True))
     lines = list(cohort.notes)
     if whole := Counter(row.label for row, one in pairs if not one.regions):
         counts = listed(f"{label} {count:,}" for label, count in whole.items())
         lines.append(f"Images without regions, each under its row's label: {counts}.")
+    if task == "diagnosis" and (loose := sum(is_loose_field(*pair) for pair in pairs)):
+        lines.append(
+            f"Fields of view that name no slide or patient: {loose:,}. They may all be of one "
+            "patient, so training on them supports no calls; name the patients in a table."
+        )
     return lines + [_shares(row, one) for row, one in pairs if one.regions]
 
 

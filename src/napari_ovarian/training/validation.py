@@ -11,6 +11,7 @@ from napari_ovarian.models.classifiers import Classifier, Lesson, log_softmax
 from napari_ovarian.models.familiarity import principal_axes
 from napari_ovarian.models.recipe import Recipe
 from napari_ovarian.parallel import Progress, silent
+from napari_ovarian.training.checks import is_loose_field
 from napari_ovarian.training.sampling import Sample
 from napari_ovarian.training.splits import patient_folds, site_folds
 
@@ -146,12 +147,27 @@ def slides_of(sample: Sample) -> Iterator[tuple[np.ndarray, int]]:
             yield index, diagnoses.index(named.pop())
 
 
+def _evidence(sample: Sample) -> Iterator[tuple[np.ndarray, int, int]]:
+    """The slides that show how far a diagnosis can be trusted, each with its patient.
+
+    Loose fields may all be of one patient, who is then on both sides of every fold. So they count
+    as one patient, and only for a diagnosis that has nothing else.
+    """
+    patients, slides = sample.groups("patient"), list(slides_of(sample))
+    loose = np.array([is_loose_field(*source) for source in sample.sources])[sample.source]
+    supported = {truth for index, truth in slides if not loose[index[0]]}
+    for index, truth in slides:
+        if not loose[index[0]]:
+            yield index, truth, int(patients[index[0]])
+        elif truth not in supported:
+            yield index, truth, -1 - truth
+
+
 def held_out_cases(sample: Sample, patches: Patches, seed: int) -> list[Case]:
     """Each slide whole, and parts of it from one patch up, as stand-ins for drawn regions."""
-    rng, patients, cases = np.random.default_rng(seed), sample.groups("patient"), []
+    rng, cases = np.random.default_rng(seed), []
     patch_area = (sample.geometry.patch_um / 1e3) ** 2
-    for index, truth in slides_of(sample):
-        patient = int(patients[index[0]])
+    for index, truth, patient in _evidence(sample):
         cases.append(Case(patches.take(index), truth, patient, whole=True))
         for count in (1, 1, 2, 4, 16):
             if count < len(index):

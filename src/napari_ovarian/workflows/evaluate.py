@@ -1,6 +1,7 @@
 """How far a recipe, or a finished model, can be trusted on patients that it has not seen."""
 
-from collections.abc import Iterator, Sequence
+import logging
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 
@@ -29,6 +30,7 @@ from napari_ovarian.workflows.train import (
 
 AnyRecipe = Recipe | str | Path
 UNNAMED = "The cohort does not name every patient, so one patient may be on both sides of the test."
+_log = logging.getLogger(__name__)
 
 
 def evaluate(
@@ -48,12 +50,14 @@ def evaluate(
     mpp: float | None = None,
     scheduler: str | None = None,
     progress: Progress = silent,
+    checked: Callable[[str], None] = _log.info,
 ) -> Evaluation:
     """Cross-validate one or more recipes, or score a finished `model`, beside the baseline.
 
     By default that is the recipe "default", for a diagnosis, in 5 folds by patient. `train_sizes`
     are images per class. The page and its tables go into the folder `out`, if that is given.
     `tumour_model` finds the tumour as it does for `train`; a finished model has its own.
+    `checked` is told what the check of the cohort found, as for `train`.
     """
     asked = [recipe] if isinstance(recipe, AnyRecipe) else list(recipe)
     if model is not None:
@@ -78,7 +82,9 @@ def evaluate(
         require_writable(Path(out, PAGE))
     if not isinstance(cohort, Cohort):
         cohort = read_cohort(cohort, mpp=mpp, task=kind, labelled=model is None)
-    sources = labelled_sources(cohort, kind, mpp, progress, count_classes=model is None)
+    sources = labelled_sources(
+        cohort, kind, mpp, progress, count_classes=model is None, checked=checked
+    )
 
     with _workshop(scheduler, progress) as shop:
         if model is None:

@@ -16,6 +16,7 @@ from napari_ovarian.storage import require_writable
 from napari_ovarian.training.cohort import Cohort, check_for_training, read_cohort
 from napari_ovarian.training.finding import tumour_sample
 from napari_ovarian.training.fitting import fit_model
+from napari_ovarian.training.overview import overview
 from napari_ovarian.training.rows import listed
 from napari_ovarian.training.sampling import Sample, Source
 from napari_ovarian.training.scale import choose_geometry
@@ -39,6 +40,7 @@ def train(
     scheduler: str | None = None,
     progress: Progress = silent,
     remark: Callable[[str], None] = _log.warning,
+    checked: Callable[[str], None] = _log.info,
 ) -> Model:
     """Train a model, calibrate it on held-out patients, and write it to `out` if that is given.
 
@@ -47,13 +49,14 @@ def train(
 
     A diagnosis model learns and subtypes only what `tumour_model`, a tissue model, finds to be
     tumour; with "none" it reads all the tissue. `remark` is told of each slide without tumour,
-    and if the finder does not suit the cohort.
+    and if the finder does not suit the cohort. Before the long work, `checked` is told which
+    columns were used, and how much of each image is learnt as what.
     """
     task, recipe = checked_task(task), load_recipe(recipe)
     finder = tumour_finder(tumour_model, task)
     if out is not None:
         _check_destination(Path(out))
-    sources = labelled_sources(cohort, task, mpp, progress)
+    sources = labelled_sources(cohort, task, mpp, progress, checked=checked)
     geometry = choose_geometry(recipe, task, [source.facts for source in sources])
     with mapper_for(scheduler, progress) as anywhere, checkpoints() as kept:
         mapper = kept.mapper(anywhere)
@@ -123,11 +126,16 @@ def labelled_sources(
     mpp: float | None,
     progress: Progress,
     count_classes: bool = True,
+    checked: Callable[[str], None] = _log.info,
 ) -> list[Source]:
     """The cohort's rows, once all of them have been checked."""
-    if not isinstance(cohort, Cohort):
+    if isinstance(cohort, Cohort):
+        cohort = cohort.with_mpp(mpp)
+    else:
         cohort = read_cohort(cohort, mpp=mpp, task=task, labelled=True)
     facts = check_for_training(cohort, task, progress, count_classes=count_classes)
+    for line in overview(cohort, facts, task):
+        checked(line)
     return [Source(*pair) for pair in zip(cohort, facts, strict=True)]
 
 

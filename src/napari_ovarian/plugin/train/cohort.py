@@ -3,7 +3,7 @@
 from pathlib import Path
 
 from qtpy.QtCore import Qt, Signal
-from qtpy.QtWidgets import QCheckBox, QDoubleSpinBox, QLineEdit, QWidget
+from qtpy.QtWidgets import QCheckBox, QDoubleSpinBox, QLineEdit, QPlainTextEdit, QWidget
 
 from napari_ovarian.models.model import Model
 from napari_ovarian.parallel import Progress
@@ -34,6 +34,7 @@ TASKS = {"diagnosis": "A diagnosis for each slide", "tissue": "A map of tissue c
 
 class CohortPage(QWidget):
     trained = Signal(object, list)  # the model, and the remarks on its training
+    _checked = Signal(str)  # a line of the check before training, from the worker's thread
 
     def __init__(self, jobs: Jobs, teacher: Teacher) -> None:
         super().__init__()
@@ -54,6 +55,9 @@ class CohortPage(QWidget):
         self.problem = text_label(style=WARNING)
         self.problem.setTextInteractionFlags(Qt.TextInteractionFlag.TextSelectableByMouse)
         self.problem.hide()
+        self.overview = QPlainTextEdit()
+        self.overview.setReadOnly(True)
+        self.overview.hide()
         self.busy = Busy(jobs, ["train"], jobs.cancel)
         browse = row(self.path, button("Table…", self._table), button("Folder…", self._folder))
         column(
@@ -61,9 +65,11 @@ class CohortPage(QWidget):
             *(text_label(INTRODUCTION), browse, row("Gives", self.task)),
             row("Tumour finder", self.finder),
             *(row("µm per pixel", self.mpp), self.pictures, self.start, self.busy, self.problem),
+            self.overview,
         ).addStretch()
         self.path.textChanged.connect(self._follow)
         self.task.currentIndexChanged.connect(self._follow)
+        self._checked.connect(self._show_checked)
         jobs.ticked.connect(self._follow)
         jobs.failed.connect(self._failed)
         self._follow()
@@ -86,11 +92,18 @@ class CohortPage(QWidget):
                 keep_pictures=pictures,
                 progress=progress,
                 remark=remarks.append,
+                checked=self._checked.emit,
             )
 
         self.problem.hide()
+        self.overview.clear()
+        self.overview.hide()
         self._jobs.start("train", work, lambda model: self.trained.emit(model, remarks))
         self._follow()
+
+    def _show_checked(self, line: str) -> None:
+        self.overview.appendPlainText(line)
+        self.overview.show()
 
     def _table(self) -> None:
         if path := dialogs.file_to_open(self, "Choose a cohort", "Tables", ".csv", ".tsv", ".xlsx"):
