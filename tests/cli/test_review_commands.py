@@ -1,4 +1,5 @@
 import json
+import shutil
 
 import pytest
 
@@ -79,3 +80,20 @@ def test_agreement(command, folder, phantoms):
     found = json.loads(command("agreement", folder, "--json")[1])
     assert found["comparisons"][0]["confusion"] == [[1, 0, 0], [0, 1, 1], [0, 0, 0]]
     assert [(change["first"], change["signed"]) for change in found["changes"]] == [("CC", "MC")]
+
+
+def test_reads_of_a_replaced_slide_are_reported(command, folder, phantoms, tmp_path):
+    record(folder, phantoms.model, "A", CC="CC", MC="MC")
+    assert "no slides" not in command("agreement", folder)[2]
+    shutil.copy(phantoms.cohort.with_name("1.tif"), folder / "CC" / "secret-CC.tif")
+    for arguments in ("agreement", folder, "--json"), ("report", folder, "--out", tmp_path / "out"):
+        assert "A has read 1 case that matches no slides" in command(*arguments)[2]
+
+
+def test_a_signed_case_is_reported_with_the_model_that_it_was_signed_with(
+    command, folder, phantoms, tmp_path
+):
+    record(folder, phantoms.model, "A", MC="CC")
+    _, _, remark = command("report", folder, "--out", tmp_path / "out", "--model", "tissue")
+    (page,) = (tmp_path / "out").iterdir()
+    assert "Slide 1: MC (" in page.read_text(encoding="utf-8") and "signed with" in remark

@@ -46,8 +46,9 @@ def page(workup, tmp_path):
 def test_the_page_has_every_part_and_nothing_of_the_patient_but_the_name(page, workup):
     regions = [square(200, name="Papillae"), square(600, 200, excluded=True)]
     text = page(
-        *(read("EC"), read("CC", True), Stain(marker="WT1", result="positive")),
+        *(read("EC"), Stain(marker="WT1", result="positive")),
         *(Note(text="secret note", replaces=()), *edits(workup.case.fingerprints[0], [], regions)),
+        read("CC", True),
     )
     for words in (
         *("<h1>S27-1</h1>", NOTICE, "Blind read", "Clear cell carcinoma (CC)", "Slide 2: MC ("),
@@ -93,3 +94,18 @@ def test_the_short_text_never_passes_a_first_read_off_as_signed(workup):
     assert lines[1].startswith("Blind read, not signed: Clear cell carcinoma (CC), certain")
     assert (lines[0], lines[-1]) == ("S27-1", NOTICE)
     assert report_text(workup, History()).isascii()
+
+
+def test_what_changed_after_signing_is_not_under_the_signature(page, workup, tmp_path):
+    everything = edits(workup.case.fingerprints[0], [], [square(0, 1024, excluded=True)])
+    positive, negative = (Stain(marker="WT1", result=r) for r in ("positive", "negative"))
+    text = page(read("CC"), negative, read("CC", True), positive, *everything)
+    short = report_text(workup, workup.project.journal(tmp_path.name).history(workup.case))
+    assert "WT1 <b>negative</b>" in text and "Immunostains: WT1 negative." in short
+    for words in text, short:
+        assert "not yet signed: WT1 positive; a region drawn." in words
+        assert "Slide 1: CC (" in words and "is unusual" not in words
+
+    text = page(read("CC", True))
+    assert "WT1 <b>positive</b>" in text and "not yet signed" not in text
+    assert re.search(r"Signed, superseded((?!</tr>).)*WT1 negative", text, re.S)

@@ -51,3 +51,18 @@ def test_regions_are_edited_deleted_and_brought_back(after):
     assert after(*edits("f", [given, drawn], [renamed])).regions("f", [given]) == [renamed]
     assert after(*edits("f", [renamed], [drawn])).regions("f", [given]) == [drawn]
     assert after().regions("another slide") == []
+
+
+def test_a_change_after_signing_awaits_an_amendment(after):
+    positive, negative = (Stain(marker="WT1", result=r) for r in ("positive", "negative"))
+    assert not after(read("EC"), positive, *edits("f", [], [square(0)])).unsigned_changes
+    history = after(read("EC", True), negative, *edits("f", [square(0)], [square(5, name="New")]))
+    assert history.as_signed.stains == {"WT1": "positive"}
+    assert history.as_signed.regions("f") == [square(0)]
+    assert history.unsigned_changes == ["WT1 negative", "a region removed", "region New drawn"]
+    assert history.status == "Signed: EC, with changes to sign"
+
+    undone = after(positive, *edits("f", [square(5, name="New")], [square(0)]))
+    assert undone.status == "Signed: EC"
+    amended = after(negative, read("EC", True))
+    assert amended.as_signed.stains == {"WT1": "negative"} and not amended.unsigned_changes

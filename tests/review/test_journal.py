@@ -54,7 +54,9 @@ def test_records_cannot_be_changed(whole, statement):
 
 
 def test_a_case_is_known_by_content_and_until_opened_by_code(whole):
-    assert whole.history(Case("renamed", (), ("f2", "added"))).signed
+    assert whole.history(Case("renamed", (), ("f2", "f1"))).signed
+    assert whole.history(Case("c0de", (), ("f1", "f2", "added"))).signed
+    assert not whole.history(Case("another", (), ("f2", "its own"))).entries
     assert whole.history(Case("c0de", ())).signed
     assert not whole.history(Case("c0de", (), ("replaced",))).entries
 

@@ -2,11 +2,13 @@
 
 import json
 import shutil
+from dataclasses import asdict
 
 import pytest
 
 from napari_ovarian import classify, load_model, open_slide
 from napari_ovarian.diagnosis.saved import saved_analysis
+from napari_ovarian.workflows.agreement import agreement
 from napari_ovarian.workflows.report import report
 from napari_ovarian.workflows.results_folder import ResultsFolder
 
@@ -44,3 +46,8 @@ def test_released_journals_still_make_their_reports(released):
     text = "".join(page.read_text("utf-8") for page in pages)
     for words in json.loads((released / "expected.json").read_text())["in_reports"]:
         assert words in text
+
+
+def test_released_journals_give_the_agreement_that_they_gave(released):
+    found = json.loads(json.dumps(asdict(agreement(released / "worklist.csv"))))
+    assert found == json.loads((released / "expected.json").read_text())["agreement"]

@@ -6,7 +6,7 @@ from typing import Annotated
 
 import typer
 
-from napari_ovarian.cli.shared import Json, print_json, print_table, progress_bars, say
+from napari_ovarian.cli.shared import Json, print_json, print_table, progress_bars, say, warn
 
 
 def agreement(
@@ -14,10 +14,15 @@ def agreement(
     json: Json = False,
 ) -> None:
     """Compare the readers' blind diagnoses with each other, the model and the reference."""
+    from napari_ovarian.review.unmatched import unmatched_remark
     from napari_ovarian.workflows import agreement as workflow
+    from napari_ovarian.workflows.review import open_project
 
+    project = open_project(worklist)
     with progress_bars() as progress:
-        found = workflow.agreement(worklist, progress=progress)
+        found = workflow.agreement(project, progress=progress)
+    for remark in filter(None, map(unmatched_remark, project.journals())):
+        warn(remark)
     if json:
         print_json(asdict(found))
         return

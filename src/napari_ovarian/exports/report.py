@@ -33,6 +33,9 @@ from napari_ovarian.training.rows import Row
 
 NOTICE = "For research use only. Not a medical device, and not a basis for patient care."
 TRAINED_ON = "The model was trained on this patient, so its verdict is not independent."
+OTHER_MODEL = (
+    "The case was signed with another model, so this verdict is no part of what was signed."
+)
 HEATMAP_PX, FIELD_PX, FIELDS = 600, 256, 4
 MOST_HEATMAPS = 6  # of a slide that comes as many fields
 
@@ -43,15 +46,28 @@ def case_name(case: Case, history: History) -> str:
 
 
 def report_text(workup: Workup, history: History) -> str:
-    results = workup.results(workup.regions(history))
-    return _text(workup, history, results, _flags(workup, history, results))
+    with workup.as_signed(history) as signed:
+        results = signed.results(signed.regions(history.as_signed))
+        return _text(signed, history, results, _flags(signed, history, results))
 
 
 def write_report(path: str | Path, workup: Workup, history: History) -> None:
-    """Of a case that is fully mapped."""
+    """Of a case that is fully mapped. A signed one has its model, stains and regions as signed."""
+    with workup.as_signed(history) as signed:
+        page = _page(signed, history)
+    with storage.writing(path) as draft:
+        draft.write_text(page, encoding="utf-8")
+
+
+def unsigned_remark(history: History) -> str:
+    changes = history.unsigned_changes
+    return f"Changed since signing, and not yet signed: {'; '.join(changes)}." if changes else ""
+
+
+def _page(workup: Workup, history: History) -> str:
     import jinja2
 
-    regions = workup.regions(history)
+    regions = workup.regions(history.as_signed)
     results = workup.results(regions)
     flags = _flags(workup, history, results)
     pages = jinja2.Environment(
@@ -62,13 +78,15 @@ def write_report(path: str | Path, workup: Workup, history: History) -> None:
         lstrip_blocks=True,
     )
     pages.filters |= {"spelt_out": spelt_out, "mm2": _mm2, "share": _share, "css": _css}
+    pages.filters |= {"panel": _panel}
     pages.filters |= {"percent": as_percent, "share_of": share_of, "largest_first": largest_first}
-    page = pages.get_template("report.html").render(
+    return pages.get_template("report.html").render(
         name=case_name(workup.case, history),
         today=datetime.now().astimezone(),
         notice=NOTICE,
         note=workup.model.card.note,
         history=history,
+        unsigned=unsigned_remark(history),
         flags=flags,
         at_odds=second_opinion.at_odds(results),
         premise=second_opinion.premise(results.values()),
@@ -77,8 +95,6 @@ def write_report(path: str | Path, workup: Workup, history: History) -> None:
         model=describe(workup.model),
         text=_text(workup, history, results, flags),
     )
-    with storage.writing(path) as draft:
-        draft.write_text(page, encoding="utf-8")
 
 
 def spelt_out(diagnosis: str) -> str:
@@ -87,12 +103,16 @@ def spelt_out(diagnosis: str) -> str:
 
 def _flags(workup: Workup, history: History, results: Mapping[str, Result]) -> list[str]:
     diagnosis = history.latest.diagnosis if history.latest else None
-    return [
+    flags = [
         *second_opinion.flags(diagnosis, results),
         *second_opinion.cautions(results),
-        *stains.unusual(diagnosis or "", history.stains),
-        *[TRAINED_ON] * workup.project.trained_on(workup.model, workup.case),
+        *stains.unusual(diagnosis or "", history.as_signed.stains),
     ]
+    if workup.project.trained_on(workup.model, workup.case):
+        flags.append(TRAINED_ON)
+    if history.signature and history.signature.model != workup.model.checksum:
+        flags.append(OTHER_MODEL)
+    return flags
 
 
 def _text(
@@ -104,16 +124,20 @@ def _text(
             words = words if read.signed else f"{words}, not signed"
             by = f"{entry.reader}, {entry.time:%Y-%m-%d}"
             lines.append(f"{words}: {spelt_out(read.diagnosis)}, {read.confidence} ({by}).")
-    if history.stains:
-        panel = ", ".join(f"{marker} {result}" for marker, result in history.stains.items())
-        lines.append(f"Immunostains: {panel}. {stains.CAVEAT}")
+    if history.as_signed.stains:
+        lines.append(f"Immunostains: {_panel(history.as_signed)}. {stains.CAVEAT}")
+    lines.append(unsigned_remark(history))
     lines.append(f"Model: {_identity(workup.model)}.")
     for name, result in results.items():
-        area = f", in {_mm2(result.area_mm2)} mm2 of tissue" * bool(result.area_mm2)
+        area = f", in {_mm2(result.area_mm2)} mm2 of tissue" if result.area_mm2 else ""
         lines.append(f"{name}: {result.headline}{area}.")
     return "\n".join(
         filter(None, [*lines, *flags, second_opinion.premise(results.values()), NOTICE])
     )
+
+
+def _panel(history: History) -> str:
+    return ", ".join(f"{marker} {result}" for marker, result in history.stains.items())
 
 
 def _identity(model: Model) -> str:

@@ -42,7 +42,7 @@ class Comparison:
             kappa = "kappa {:.2f} (95% interval {:.2f} to {:.2f})".format(
                 self.kappa, *self.interval
             )
-        more = f"; the model made no call in {self.uncalled} more" * bool(self.uncalled)
+        more = f"; the model made no call in {self.uncalled} more" if self.uncalled else ""
         return f"Agree in {self.agreed} of {self.cases}; {kappa}{more}."
 
 
@@ -91,11 +91,8 @@ def measure(cases: Sequence[Case], journals: Sequence[Journal]) -> Agreement:
     reference: dict[Case, str | None] = {}
     readers: dict[str, dict[Case, str | None]] = {journal.reader: {} for journal in journals}
     models: defaultdict[str, dict[Case, str | None]] = defaultdict(dict)
-    changes, signed, early, training, counted = [], 0, 0, 0, set[str]()
-    for case, each in histories.items():
-        if counted.intersection(case.fingerprints):
-            continue  # the same slide under another name
-        counted.update(case.fingerprints)
+    changes, signed, early, training = [], 0, 0, 0
+    for case, each in _without_copies(histories).items():
         if case.patient in trained:
             training += 1
             continue
@@ -121,6 +118,18 @@ def measure(cases: Sequence[Case], journals: Sequence[Journal]) -> Agreement:
     raters = [*readers.items(), *models.items(), ("Reference", reference)]
     pairs = (_compare(*one, *other) for one, other in combinations(raters, 2))
     return Agreement([p for p in pairs if p.cases or p.uncalled], changes, signed, early, training)
+
+
+def _without_copies(histories: Mapping[Case, list[History]]) -> dict[Case, list[History]]:
+    """Of the cases that have just the same images, the one that most readers have read."""
+    copies: defaultdict[object, list[Case]] = defaultdict(list)
+    for case in histories:
+        copies[frozenset(case.fingerprints) or case].append(case)
+    chosen = (
+        max(cases, key=lambda case: sum(each.first is not None for each in histories[case]))
+        for cases in copies.values()
+    )
+    return {case: histories[case] for case in chosen}
 
 
 def _trained_on(history: History) -> bool:

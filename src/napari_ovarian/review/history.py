@@ -38,6 +38,30 @@ class History:
         return next((read for _, read in reversed([*self.of(Read)]) if read.signed), None)
 
     @property
+    def signature(self) -> Entry | None:
+        """The entry of the signed diagnosis that stands."""
+        return next((entry for entry, read in reversed([*self.of(Read)]) if read.signed), None)
+
+    def until(self, last: Entry) -> "History":
+        return History(tuple(entry for entry in self.entries if entry.number <= last.number))
+
+    @property
+    def as_signed(self) -> "History":
+        """Without what was recorded after the signature, if there is one."""
+        return self.until(self.signature) if self.signature else self
+
+    @property
+    def unsigned_changes(self) -> list[str]:
+        """The stains and regions that differ from what was signed, and so await an amendment."""
+        signed = self.as_signed
+        stains = (
+            f"{marker} {self.stains.get(marker, 'withdrawn')}"
+            for marker in signed.stains | self.stains
+            if signed.stains.get(marker) != self.stains.get(marker)
+        )
+        return [*stains, *_region_changes(self.entries[len(signed.entries) :])]
+
+    @property
     def latest(self) -> Read | None:
         return self.signed or self.first
 
@@ -52,6 +76,8 @@ class History:
 
     @property
     def status(self) -> str:
+        if self.latest and self.unsigned_changes:
+            return f"Signed: {self.latest.diagnosis}, with changes to sign"
         if self.latest:
             return f"{'Signed' if self.signed else 'To sign'}: {self.latest.diagnosis}"
         return "Looked early" if self.revealed else "To read"
@@ -59,12 +85,12 @@ class History:
     @property
     def reads(self) -> list[tuple[str, Entry, Read]]:
         """Each read, after the words for its place among the others."""
-        standing = max((entry.number for entry, read in self.of(Read) if read.signed), default=0)
         found: list[tuple[str, Entry, Read]] = []
         for entry, read in self.of(Read):
             if read.signed:
                 words = "Amended" if any(earlier.signed for *_, earlier in found) else "Signed"
-                words += ", superseded" * (entry.number != standing)
+                if entry is not self.signature:
+                    words += ", superseded"
             elif found or self.looked_early:
                 words = "Read after looking"
             else:
@@ -101,6 +127,21 @@ class History:
             elif isinstance(entry.fact, Erased):
                 standing.pop(entry.fact.key, None)
         return [drawn.region for drawn in standing.values()]
+
+
+def _region_changes(entries: Sequence[Entry]) -> Iterator[str]:
+    """A region that was drawn and then erased, or the reverse, is no change."""
+    net: dict[str, Drawn | Erased] = {}
+    for fact in (entry.fact for entry in entries):
+        if isinstance(fact, Drawn | Erased) and type(net.setdefault(fact.key, fact)) is not type(
+            fact
+        ):
+            del net[fact.key]
+    for fact in net.values():
+        if isinstance(fact, Erased):
+            yield "a region removed"
+        else:
+            yield f"region {fact.name} drawn" if fact.name else "a region drawn"
 
 
 def edits(slide: str, before: Sequence[Region], after: Sequence[Region]) -> list[Fact]:

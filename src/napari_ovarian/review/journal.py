@@ -11,6 +11,7 @@ from pathlib import Path
 from napari_ovarian.errors import OvarianError
 from napari_ovarian.review.history import History
 from napari_ovarian.review.records import Entry, Fact
+from napari_ovarian.review.roster import Roster
 from napari_ovarian.review.worklist import Case
 
 VERSION = 1
@@ -33,8 +34,8 @@ _MISHAPS = ("SQLITE_BUSY", "SQLITE_CANTOPEN", "SQLITE_FULL", "SQLITE_IOERR", "SQ
 class Journal:
     """The file is open only during a call, so a share that comes and goes does no harm."""
 
-    def __init__(self, path: Path, reader: str = "") -> None:
-        self.path, self.reader = path, reader
+    def __init__(self, path: Path, reader: str = "", roster: Roster | None = None) -> None:
+        self.path, self.reader, self.roster = path, reader, roster or Roster()
         self.entries: list[Entry] = []
         self._about: defaultdict[str, list[int]] = defaultdict(list)  # by fingerprint or code
         self.refresh()
@@ -74,12 +75,14 @@ class Journal:
         self._take(added)
 
     def history(self, case: Case) -> History:
-        """A case is known by its slides' content; until they have been opened, by its code."""
-        places = {i for key in case.fingerprints for i in self._about.get(key, ())}
-        for i in self._about.get(case.code, ()):
-            if not (case.fingerprints and self.entries[i].slides):
-                places.add(i)
-        return History(tuple(self.entries[i] for i in sorted(places)))
+        """A case is known by its code and, once they have been opened, its slides' content."""
+        # Under another code, only a record that has all of the slides can be about the case.
+        rarest = min((self._about.get(key, []) for key in case.fingerprints), key=len, default=[])
+        places = set(rarest).union(*(self._about.get(c, ()) for c in self.roster.codes(case)))
+        entries = [self.entries[i] for i in sorted(places)]
+        subjects = {(entry.case, entry.slides) for entry in entries}
+        ours = {subject for subject in subjects if self.roster.is_about(case, *subject)}
+        return History(tuple(entry for entry in entries if (entry.case, entry.slides) in ours))
 
     def _catch_up(self, database: sqlite3.Connection) -> bool:
         """False if the file is still empty."""

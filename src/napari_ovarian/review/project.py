@@ -18,8 +18,10 @@ from napari_ovarian import storage
 from napari_ovarian.errors import OvarianError
 from napari_ovarian.models.file import SUFFIX, read_model
 from napari_ovarian.models.model import Model
+from napari_ovarian.review.history import History
 from napari_ovarian.review.journal import Journal
-from napari_ovarian.review.worklist import Case, cases_of
+from napari_ovarian.review.roster import Roster
+from napari_ovarian.review.worklist import Case
 from napari_ovarian.training.cohort import Cohort
 
 FOLDER = "ovarian-review"
@@ -31,7 +33,8 @@ class Project:
     ) -> None:
         self.source = cohort.source
         base = self.source if self.source.is_dir() else self.source.parent
-        self.cases = cases_of(cohort.rows, base)
+        self._roster = Roster.of(cohort.rows, base)
+        self.cases = self._roster.cases
         self.folder = _place(base)
         self.shared = self.folder == base / FOLDER
         self.maps, self.batch_maps = self.folder / "maps", tuple(batch_maps)
@@ -47,10 +50,11 @@ class Project:
             raise OvarianError("A reader needs a name; type one in ordinary letters.")
         digest = hashlib.sha256(name.casefold().encode()).hexdigest()[:8]
         letters = re.sub("[^a-z0-9]+", "-", name.casefold()).strip("-")[:32] or "reader"
-        return Journal(self.folder / "readers" / f"{letters}-{digest}.sqlite", name)
+        return Journal(self.folder / "readers" / f"{letters}-{digest}.sqlite", name, self._roster)
 
     def journals(self) -> list[Journal]:
-        return [journal for journal in map(Journal, self._journal_paths()) if journal.entries]
+        journals = (Journal(path, roster=self._roster) for path in self._journal_paths())
+        return [journal for journal in journals if journal.entries]
 
     def readers(self) -> list[str]:
         """One reader's damaged file does not keep the others from their work."""
@@ -71,6 +75,13 @@ class Project:
         newest = sorted(self.folder.glob(f"models/*/[!.]*{SUFFIX}"), key=os.path.getmtime)[::-1]
         path = next(filter(None, (*map(self._copy_of, used), *newest)), None)
         return read_model(path) if path else self._batch_model
+
+    def signed_model(self, history: History, in_use: Model) -> Model:
+        """The model that the case was signed with, if the project has it; else the one in use."""
+        checksum = history.signature.model if history.signature else None
+        if checksum and checksum != in_use.checksum and (path := self._copy_of(checksum)):
+            return read_model(path)
+        return in_use
 
     def trained_on(self, model: Model, case: Case) -> bool:
         """Whether the model has seen any slide that the worklist gives to this patient."""

@@ -1,7 +1,7 @@
 """One case under one model: its open slides, their maps, and what the model makes of them."""
 
-from collections.abc import Collection, Mapping, Sequence
-from contextlib import closing
+from collections.abc import Collection, Iterator, Mapping, Sequence
+from contextlib import closing, contextmanager
 from dataclasses import dataclass
 from typing import Self
 
@@ -15,7 +15,7 @@ from napari_ovarian.diagnosis.result import Result, findings
 from napari_ovarian.diagnosis.saved import restore_map, save_map
 from napari_ovarian.errors import OvarianError
 from napari_ovarian.models.model import Model
-from napari_ovarian.parallel import Progress
+from napari_ovarian.parallel import Progress, silent
 from napari_ovarian.review.history import History
 from napari_ovarian.review.project import Project
 from napari_ovarian.review.records import Opinion
@@ -118,6 +118,17 @@ class Workup:
         )
         found = sorted(fields, key=lambda pair: -pair[1].probability)
         return [Exhibit(row, f, self.slides[row].picture(*f.box, size)) for row, f in found[:count]]
+
+    @contextmanager
+    def as_signed(self, history: History, progress: Progress = silent) -> Iterator["Workup"]:
+        """The case under the model that it was signed with, whichever has been chosen since."""
+        model = self.project.signed_model(history, self.model)
+        if model is self.model:
+            yield self
+            return
+        with Workup(self.project, self.case, model) as signed:
+            signed.fill(signed.unfinished, progress)
+            yield signed
 
     def close(self) -> None:
         for slide in self.slides.values():

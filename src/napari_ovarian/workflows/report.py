@@ -11,6 +11,7 @@ from napari_ovarian.parallel import Progress, silent
 from napari_ovarian.review.history import History
 from napari_ovarian.review.journal import Journal
 from napari_ovarian.review.project import Project
+from napari_ovarian.review.unmatched import unmatched_remark
 from napari_ovarian.review.worklist import Case
 from napari_ovarian.review.workup import Workup
 from napari_ovarian.slides.location import Address, Location, location
@@ -43,6 +44,8 @@ def report(
     else:
         project = _lone_slide(slide_location(source).absolute(), case, mpp)
         journal, cases = _journal(project, reader) if reader else None, project.cases
+    if journal and case is None and is_cohort(source):
+        yield from filter(None, [unmatched_remark(journal, progress)])
     if journal:
         asked, cases = len(cases), [one for one in cases if _is_revealed(journal, one)]
         if not cases:
@@ -57,7 +60,10 @@ def report(
         progress("Writing reports", number, len(cases))
         history = journal.history(one) if journal else History()
         path = Path(out, file_name(one, history, journal.reader if journal else ""))
-        with Workup(project, one, chosen) as workup:
+        signed_with = project.signed_model(history, chosen)
+        if model and signed_with is not chosen:
+            yield f"{case_name(one, history)} is reported with the model that it was signed with."
+        with Workup(project, one, signed_with) as workup:
             yield from map(OvarianError, workup.problems.values())
             if workup.analyses or history.reads:
                 workup.fill(workup.unfinished, progress if len(cases) == 1 else silent)

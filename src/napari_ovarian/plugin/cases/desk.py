@@ -16,7 +16,7 @@ from napari_ovarian.plugin.workstation import Workstation
 from napari_ovarian.review.history import History, edits
 from napari_ovarian.review.journal import Journal
 from napari_ovarian.review.project import Project
-from napari_ovarian.review.records import Fact, Look, Note, Opinion
+from napari_ovarian.review.records import Fact, Look, Note, Opinion, Read
 from napari_ovarian.review.worklist import Case
 from napari_ovarian.review.workup import Workup
 from napari_ovarian.slides.regions import Region
@@ -56,6 +56,7 @@ class Desk(QObject):
         self._saved_regions: Sequence[Region] = ()
         self._regions: Sequence[Region] = ()
         self._borrowed: Model | None = None
+        self._signed_model: Model | None = None
         self._finished: set[Case] = set()
         self._bench = Bench(station, self.jobs)
         self._typing = delay(self, self.save)
@@ -139,11 +140,19 @@ class Desk(QObject):
     def revealed(self) -> bool:
         return self.history.revealed
 
+    @property
+    def case_model(self) -> Model:
+        """That whose opinion the case shows. A signed case keeps the one it was signed with."""
+        return self._signed_model or self.model
+
     def record(self, *facts: Fact) -> bool:
         """Whether they are safely on disk. Only then is anything revealed."""
         assert self.journal and self.case
+        signing = any(isinstance(fact, Read) and fact.signed for fact in facts)
         try:
-            self.journal.add(self.case, self.model.checksum, *facts)
+            if signing and self.project and self.case_model.card.diagnoses:
+                self.project.keep(self.case_model)  # it may not have given its opinion yet
+            self.journal.add(self.case, self.case_model.checksum, *facts)
         except OvarianError as error:
             self.message.emit(f"Not saved. {error}")
             return False
@@ -195,7 +204,7 @@ class Desk(QObject):
         if not self.save() and close:
             return False
         self.jobs.cancel("findings", "text")
-        self.case = self.row = self.workup = None
+        self.case = self.row = self.workup = self._signed_model = None
         self.history, self.note, self._saved_notes = History(), "", {}
         self._regions = self._saved_regions = ()
         if close:
@@ -223,6 +232,10 @@ class Desk(QObject):
         with suppress(OvarianError):  # recording will say so, and loses nothing
             self.journal.refresh()
         self.workup, self.history = workup, self.journal.history(workup.case)
+        try:
+            self._signed_model = workup.project.signed_model(self.history, self.model)
+        except OvarianError as error:
+            self.message.emit(str(error))
         self._saved_notes = self.history.notes
         self.note = _joined(self._saved_notes)
         self._put_up(workup, self.row or next(iter(workup.slides), workup.case.rows[0]))

@@ -1,10 +1,12 @@
 """What the model makes of the case in hand. While the case is blind, nothing is worked out."""
 
 from dataclasses import dataclass, field
+from functools import partial
 
 from qtpy.QtCore import QObject, Signal
 
 from napari_ovarian.diagnosis.result import Result
+from napari_ovarian.parallel import Progress
 from napari_ovarian.plugin.cases.desk import Desk
 from napari_ovarian.review import second_opinion
 from napari_ovarian.review.history import History
@@ -35,7 +37,7 @@ class Findings(QObject):
     def verdicts(self) -> dict[str, Result]:
         """By slide, with a provisional one for the slide on screen."""
         desk, results = self._desk, self.found.results
-        if not (desk.workup and desk.row and desk.station.model is desk.model):
+        if not (desk.workup and desk.row and desk.station.model is desk.case_model):
             return results
         name, early = desk.workup.case.images[desk.row], desk.station.shown("slide")
         whole = name in desk.workup.case.slides
@@ -53,7 +55,7 @@ class Findings(QObject):
             basis = history.latest, workup.unfinished, len(workup.analyses), decisive
             if basis != self._basis:
                 self._basis = basis
-                self._desk.jobs.start("findings", lambda _: _find(workup, history), self._take)
+                self._desk.jobs.start("findings", partial(_find, workup, history), self._take)
         self.changed.emit()
 
     def _take(self, found: Found) -> None:
@@ -61,7 +63,12 @@ class Findings(QObject):
         self.changed.emit()
 
 
-def _find(workup: Workup, history: History) -> Found:
+def _find(workup: Workup, history: History, progress: Progress) -> Found:
+    with workup.as_signed(history, progress) as signed:
+        return _found(signed, history)
+
+
+def _found(workup: Workup, history: History) -> Found:
     regions = workup.regions(history)
     results = workup.results(regions)
     slides, own = second_opinion.at_odds(results), []

@@ -3,6 +3,7 @@
 from qtpy.QtCore import QEvent, Qt
 from qtpy.QtWidgets import QPlainTextEdit, QWidget
 
+from napari_ovarian.exports.report import unsigned_remark
 from napari_ovarian.plugin.cases.answer import AnswerForm
 from napari_ovarian.plugin.cases.controls import OnceButton
 from napari_ovarian.plugin.cases.desk import Desk
@@ -103,7 +104,10 @@ class ReadingPage(QWidget):
         lines = [
             f"{words}: {read.diagnosis}, {read.confidence}" for words, _, read in history.reads
         ]
-        lines = ["You looked early."] * history.looked_early + lines
+        if history.looked_early:
+            lines.insert(0, "You looked early.")
+        if history.unsigned_changes:
+            lines.append(f"{unsigned_remark(history)} Press Amend to sign.")
         self.reads.setText("\n".join(lines) or COMMIT)
         self._follow_form()
 
@@ -111,4 +115,10 @@ class ReadingPage(QWidget):
         desk = self._desk
         read = self.form.answer(signed=desk.revealed)
         seen = bool(desk.workup and desk.workup.slides)
-        self.commit.setEnabled(seen and read is not None and read != desk.history.signed)
+        signature = desk.history.signature
+        changed = (
+            signature is None
+            or (read, desk.case_model.checksum) != (signature.fact, signature.model)
+            or bool(desk.history.unsigned_changes)
+        )
+        self.commit.setEnabled(seen and read is not None and changed)

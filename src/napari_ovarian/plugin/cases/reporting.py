@@ -45,6 +45,7 @@ class Reporting(QWidget):
         self._rename()
         workup, history, journal = self._desk.workup, self._desk.history, self._desk.journal
         assert workup and journal
+        model = self._desk.case_model
         suggested = file_name(workup.case, history, journal.reader)
         path = dialogs.file_to_save(self, "Save the report", suggested, {"Web page": ".html"})
         if path is None:
@@ -52,7 +53,7 @@ class Reporting(QWidget):
 
         def work(progress: Progress) -> Path:
             workup.save()
-            with Workup(workup.project, workup.case, workup.model) as own:  # the reader may move on
+            with Workup(workup.project, workup.case, model) as own:  # the reader may move on
                 own.fill(own.unfinished, progress)
                 write_report(path, own, history)
             return path

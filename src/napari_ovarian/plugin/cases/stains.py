@@ -13,6 +13,7 @@ from napari_ovarian.review.records import Stain
 from napari_ovarian.training.rows import listed
 
 HIDDEN = "Advice on stains appears once you have committed a diagnosis."
+UNSIGNED = "These are not the results that you signed. To sign them, press Amend on the Read tab."
 NOTHING = "There is no differential between subtypes for these stains to separate."
 
 
@@ -21,6 +22,7 @@ class StainsPage(QWidget):
         super().__init__()
         self._desk, self._findings = desk, findings
         self.heading, self.advice = text_label(style=HEADING), text_label()
+        self.unsigned = text_label(style=WARNING)
         self.unusual, form = text_label(style=WARNING), QFormLayout()
         form.setFieldGrowthPolicy(QFormLayout.FieldGrowthPolicy.AllNonFixedFieldsGrow)
         self.results: dict[str, SteadyBox] = {}
@@ -31,7 +33,8 @@ class StainsPage(QWidget):
             form.addRow(marker, box)
         layout = column(
             self,
-            *(text_label("Results", HEADING), form, self.unusual, self.heading, self.advice),
+            *(text_label("Results", HEADING), form, self.unsigned, self.unusual),
+            *(self.heading, self.advice),
             text_label(f"{stains.CAVEAT} Results never change the model's verdict."),
         )
         layout.setSpacing(8)
@@ -50,6 +53,8 @@ class StainsPage(QWidget):
         self.setEnabled(self._desk.workup is not None)
         for marker, box in self.results.items():
             box.setCurrentIndex(max(0, box.findText(history.stains.get(marker, ""))))
+        unsigned = history.stains != history.as_signed.stains
+        show_text(self.unsigned, UNSIGNED if unsigned else "")
         own = [history.latest.diagnosis] if history.latest else []
         names = dict.fromkeys([*own, *second_opinion.named(self._findings.verdicts.values())])
         differential = [name for name in names if name in stains.USUAL]

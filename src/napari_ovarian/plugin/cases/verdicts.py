@@ -21,6 +21,7 @@ from napari_ovarian.training.rows import listed
 
 MOST_LINES = 5
 NO_DIAGNOSIS = "This model gives no diagnosis; make one that does in the Train dock."
+SIGNED_WITH = "This is the opinion of {}, with which you signed. The heatmap is that of {}."
 HIDDEN_PROBLEM = "{} cannot be opened. The reason names its file, so it shows after Look early."
 
 
@@ -78,7 +79,7 @@ class Answers(QWidget):
     def _visit(self, exhibit: Exhibit) -> None:
         desk = self._desk
         desk.show(exhibit.row)
-        if desk.row == exhibit.row and desk.station.model is desk.model:
+        if desk.row == exhibit.row and desk.station.model is desk.case_model:
             desk.station.show_field(exhibit.field)
 
     def _follow(self) -> None:
@@ -89,8 +90,12 @@ class Answers(QWidget):
             verdict = f"Model: {self._headline()}"
             reference = listed(desk.case.labels) if desk.case.labels else ""
             verdict += f"\nReference: {reference}" * bool(reference)
-            facts = [desk.case.own_name, desk.model.card.note]
-            facts += [NO_DIAGNOSIS] * (not desk.model.card.diagnoses)
+            model = desk.case_model
+            facts = [desk.case.own_name, model.card.note]
+            if model is not desk.model:
+                facts.append(SIGNED_WITH.format(model.name, desk.model.name))
+            if not model.card.diagnoses:
+                facts.append(NO_DIAGNOSIS)
             flags += second_opinion.flags(latest.diagnosis if latest else None, verdicts)
             flags += second_opinion.cautions(verdicts)
             if latest:

@@ -1,6 +1,7 @@
 """The list of cases, with their thumbnails and the reader's progress."""
 
 from collections import Counter
+from functools import partial
 
 import numpy as np
 from qtpy.QtCore import QEvent, QSize, Qt, Signal
@@ -10,7 +11,17 @@ from qtpy.QtWidgets import QCheckBox, QListWidget, QListWidgetItem, QWidget
 from napari_ovarian.errors import OvarianError
 from napari_ovarian.plugin.cases.desk import Desk
 from napari_ovarian.plugin.jobs import delay
-from napari_ovarian.plugin.widgets import button, column, pixmap, row, text_label, tooltip
+from napari_ovarian.plugin.widgets import (
+    WARNING,
+    button,
+    column,
+    pixmap,
+    row,
+    show_text,
+    text_label,
+    tooltip,
+)
+from napari_ovarian.review.unmatched import unmatched_remark
 from napari_ovarian.review.worklist import Case, open_row
 
 SIDE = 44
@@ -27,13 +38,13 @@ class WorklistPage(QWidget):
         self.list.setIconSize(QSize(SIDE, SIDE))
         self.list.setUniformItemSizes(True)
         self.list.setHorizontalScrollBarPolicy(Qt.ScrollBarPolicy.ScrollBarAlwaysOff)
-        self.tally = text_label()
+        self.tally, self.unmatched = text_label(), text_label(style=WARNING)
         self.blind = QCheckBox("Hide answers until I commit")
         self.blind.setToolTip(tooltip("When off, each case you open counts as an early look."))
         self.leave = button("Close", desk.change_reader, "Change the reader or the worklist")
         heading = row(self.tally, self.leave)
         heading.setStretchFactor(self.tally, 1)
-        column(self, heading, self.list, self.blind).setContentsMargins(4, 4, 4, 4)
+        column(self, heading, self.unmatched, self.list, self.blind).setContentsMargins(4, 4, 4, 4)
         self._soon = delay(self, self._picture)
         if bar := self.list.verticalScrollBar():
             bar.valueChanged.connect(self._picture_soon)
@@ -57,7 +68,11 @@ class WorklistPage(QWidget):
         return self._desk.project.cases if self._desk.project and self._desk.journal else []
 
     def _fill(self) -> None:
-        self._desk.jobs.cancel("thumbnail")
+        self._desk.jobs.cancel("thumbnail", "unmatched")
+        show_text(self.unmatched, "")
+        if journal := self._desk.journal:
+            search = partial(unmatched_remark, journal)
+            self._desk.jobs.start("unmatched", search, self._show_unmatched)
         self.list.clear()
         self._pictured.clear()
         blank = QPixmap(SIDE, SIDE)
@@ -66,6 +81,12 @@ class WorklistPage(QWidget):
         for _ in self._cases:
             self.list.addItem(QListWidgetItem(icon, ""))
         self.blind.setChecked(self._desk.reads_blind)
+        self._follow()
+
+    def _show_unmatched(self, remark: str) -> None:
+        show_text(self.unmatched, remark)
+        if remark:
+            self._desk.message.emit(remark)  # the reader begins on another tab
         self._follow()
 
     def _follow(self) -> None:
