@@ -130,4 +130,11 @@ def test_the_tables_carry_the_models_caveat(phantoms, tmp_path):
     patches = table(result.patches_csv)
     assert list(patches[0])[:5] == ["x", "y", "width", "height", "class"]
     notes = {row["note"] for row in patches + table(tmp_path / "summary.csv")}
-    assert notes == {"colorectal tissue, not validated on ovary"}
+    assert notes == {"trained on other organs, and checked on few ovarian slides"}
+
+
+def test_the_summary_tells_excel_its_encoding(phantoms, tmp_path):
+    (tmp_path / "c.csv").write_text(f"path,case\n{phantoms.slides['CC']},Müller\n", "utf-8")
+    classify(tmp_path / "c.csv", phantoms.model, out=tmp_path, heatmaps=())
+    text = (tmp_path / "summary.csv").read_text("utf-8")
+    assert text.startswith("\N{BYTE ORDER MARK}slide,") and "Müller" in text

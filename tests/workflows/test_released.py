@@ -6,7 +6,7 @@ from dataclasses import asdict
 
 import pytest
 
-from napari_ovarian import classify, load_model, open_slide
+from napari_ovarian import OvarianError, classify, load_model, open_slide
 from napari_ovarian.diagnosis.saved import saved_analysis
 from napari_ovarian.workflows.agreement import agreement
 from napari_ovarian.workflows.report import report
@@ -51,3 +51,12 @@ def test_released_journals_still_make_their_reports(released):
 def test_released_journals_give_the_agreement_that_they_gave(released):
     found = json.loads(json.dumps(asdict(agreement(released / "worklist.csv"))))
     assert found == json.loads((released / "expected.json").read_text())["agreement"]
+
+
+def test_released_results_are_protected_and_resumed(released):
+    arguments = {"out": released / "results", "heatmaps": ["geojson"]}
+    with pytest.raises(OvarianError, match="another model"):
+        classify(released / "worklist.csv", **arguments)
+    classify(released / "worklist.csv", released / "lab.safetensors", **arguments)
+    results = ResultsFolder(released / "results").results().values()
+    assert [result.diagnosis for result in results] == ["HGSC", "HGSC", "CC", "EC"]

@@ -42,6 +42,10 @@ def classify(
     heatmaps: Annotated[
         str, typer.Option(metavar="FORMATS", help="The heatmap files to write, or 'none'.")
     ] = "png,geojson,ome.tif",
+    overwrite: Annotated[
+        bool,
+        typer.Option("--overwrite", help="Replace finished results of another model or settings."),
+    ] = False,
     mpp: Mpp = None,
     scheduler: Scheduler = None,
     as_json: Json = False,
@@ -58,8 +62,11 @@ def classify(
 
     jobs, results = jobs_from(slides, regions or (), mpp), []
     with _saving_when_terminated(), progress_bars() as progress:
-        examiner = prepared(jobs, load_model(model, progress), out, quick, heatmaps)
-        with closing(run_batch(jobs, examiner, scheduler, progress)) as batch:
+        loaded = load_model(model, progress)
+        with (
+            prepared(jobs, loaded, out, quick, heatmaps, overwrite) as examiner,
+            closing(run_batch(jobs, examiner, scheduler, progress)) as batch,
+        ):
             for result in batch:
                 results.append(result)
                 say_result(result, as_json, explain=len(jobs) == 1)
@@ -73,7 +80,7 @@ def classify(
         say(f"The results are in {out}.")
     if failed := sum(result.status == "failed" for result in results):
         if len(jobs) > 1:
-            warn(f"{failed:,} of {len(jobs):,} slides failed; {out / 'summary.csv'} says why.")
+            warn(f"{failed:,} of {len(jobs):,} slides failed; the reasons are above.")
         raise typer.Exit(1)
 
 

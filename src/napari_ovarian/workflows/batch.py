@@ -12,6 +12,7 @@ from napari_ovarian.parallel import Progress, threaded
 from napari_ovarian.workflows.cluster import mapper_for, threads_of_task
 from napari_ovarian.workflows.examining import Examiner, Share
 from napari_ovarian.workflows.jobs import Job, rows_of
+from napari_ovarian.workflows.runs import finish
 
 AT_ONCE = 2  # slides on one machine: one is read or written while the other has the cores
 STAGE = "Classifying"
@@ -32,14 +33,16 @@ def run_batch(
         if scheduler
         else _here(jobs, examiner, progress)
     )
+    classified = set()
     with closing(running):
         for job, result in zip(jobs, running, strict=True):
-            if out and result.status == "failed":
-                out.forget(job.row)
-                out.keep(job.row, result, None)
-            yield result
+            if result.status != "failed":
+                classified.add(job.row.slide)
+                yield result
+            else:
+                yield out.keep_failure(job.row, result) if out else result
     if out:
-        out.finish(rows_of(jobs), examiner.model)
+        finish(out, rows_of(jobs), examiner.model, classified)
 
 
 def _here(

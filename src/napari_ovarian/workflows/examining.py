@@ -2,7 +2,8 @@
 
 import math
 import time
-from collections.abc import Callable, Generator, Sequence
+from collections.abc import Callable, Generator, Mapping, Sequence
+from contextlib import nullcontext
 from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import Path
@@ -42,9 +43,14 @@ class Examiner:
     quick: bool = False
     out: ResultsFolder | None = None
     heatmaps: tuple[str, ...] = ()  # suffixes
+    left_out: Mapping[str, str] | None = None  # a setting that a finished slide had, by slide
 
     def __call__(self, job: Job, report: Share, workers: int | None = None) -> Result:
         """The result with its maps, of which only what no earlier run saved is computed."""
+        with self.out.drafting(job.row) if self.out else nullcontext() as draft:
+            return self._examine(job, report, workers, draft)
+
+    def _examine(self, job: Job, report: Share, workers: int | None, draft: Path | None) -> Result:
         analyses, drawn, remarks, facts, sampled = [], [], [], [], None
         for number, field in enumerate(job.fields):
             with field.open() as slide:
@@ -55,22 +61,33 @@ class Examiner:
                 # Fields are small and chosen by a person, so there is nothing to sample.
                 sample = self.quick and len(job.fields) == 1 and not analysis.map.complete
                 sampled = self._run(_steps(analysis, regions, sample, workers), analysis, part)
-                if self.out:
+                if draft:
                     facts.append(self._facts(slide, regions))
-                    self._write_heatmaps(job, number, analysis, self.out, sampled is not None)
+                    stem = draft / f"{field_prefix(number, len(job.fields))}heatmap"
+                    self._write_heatmaps(stem, analysis, sampled is not None)
                 seen = self.model.has_seen(slide.fingerprint)
-            remarks += notes + [SEEN] * seen + [ASSUMED] * field.rows[0].mpp_assumed
+            remarks += notes
+            if seen:
+                remarks.append(SEEN)
+            if field.rows[0].mpp_assumed:
+                remarks.append(ASSUMED)
             analyses.append(analysis)
             drawn.append(regions)
         result = findings(analyses, drawn, job.row.slide, sampled)
         result = replace(result, remarks=list(dict.fromkeys(remarks)))
-        if not self.out:
+        if not (self.out and draft):
             return result
-        folder = self.out.folder_of(job.row)
-        write_patches(folder / PATCHES, *result.maps, note=self._note(sampled is not None))
-        _write_regions(folder, analyses, drawn, result.regions)
+        setting = self.left_out and self.left_out.get(job.row.slide)
+        if setting and self.out.would_change(job.row, result):
+            raise OvarianError(
+                f"{job.row.slide} was classified into {self.out.path} with {setting}, and this run "
+                "has none; give it again, or add --overwrite to replace the result."
+            )
+        write_patches(draft / PATCHES, *result.maps, note=self._note(sampled is not None))
+        _write_regions(draft, analyses, drawn, result.regions)
         damaged = any((patch_map.state == State.DAMAGED).any() for patch_map in result.maps)
-        return self.out.keep(job.row, result, None if damaged else self._key(facts))
+        key = None if damaged else self._key(facts)
+        return self.out.keep(job.row, result, key, list(draft.iterdir()))
 
     def earlier(self, job: Job) -> Result | None:
         """The result of an earlier run, if nothing that it depends on has changed."""
@@ -120,21 +137,15 @@ class Examiner:
             if self.out and unsaved:
                 saved.save_map(self.out.maps, analysis)
 
-    def _write_heatmaps(
-        self, job: Job, number: int, analysis: Analysis, out: ResultsFolder, sampled: bool
-    ) -> None:
-        if number == 0:
-            out.forget(job.row)
+    def _write_heatmaps(self, stem: Path, analysis: Analysis, sampled: bool) -> None:
         longest, (least, most) = max(analysis.slide.shape), PICTURE_PX
         size = min(longest, max(least, longest // 3), most)
         for suffix in self.heatmaps:
-            path = (
-                out.folder_of(job.row) / f"{field_prefix(number, len(job.fields))}heatmap.{suffix}"
-            )
+            path = stem.with_suffix(f".{suffix}")
             write_heatmap(path, analysis.slide, analysis.map, self._note(sampled), size)
 
     def _note(self, sampled: bool) -> str:
-        return "; ".join(filter(None, [self.model.card.note, SAMPLED * sampled]))
+        return "; ".join(filter(None, [self.model.card.note, SAMPLED if sampled else ""]))
 
 
 def _steps(

@@ -1,37 +1,41 @@
 """The folder that `classify` writes, and that the viewer opens.
 
-summary.csv               a row for each slide that the latest model has met, once a run has ended
+summary.csv               a row for each slide, written when a run ends
 slides/<name>-<code>/     one slide's files; they count only once result.json is there
+replaced/<time>/          the files of finished results that a later run has changed
 saved/                    batch.json, the model and the patch maps, to resume and to view
 """
 
 import json
 import os
 import re
-import time
+import shutil
 from collections.abc import Iterable, Iterator, Sequence
-from contextlib import suppress
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass, replace
+from datetime import datetime
 from pathlib import Path
 from typing import Any, NamedTuple
+
+from filelock import FileLock
 
 from napari_ovarian.diagnosis.result import Result
 from napari_ovarian.diagnosis.saved import key_of
 from napari_ovarian.errors import OvarianError
-from napari_ovarian.exports.summary import write_summary
 from napari_ovarian.models.file import SUFFIX, read_model
 from napari_ovarian.models.model import Model
 from napari_ovarian.slides.formats.deepzoom_folders import is_descriptor, short_name
 from napari_ovarian.slides.location import Address, Location, location
-from napari_ovarian.storage import remove, writing
+from napari_ovarian.storage import changing, draft_of, remove, writing
 from napari_ovarian.training.cohort import Cohort
 from napari_ovarian.training.rows import Row
 
 VERSION = 1
 PATCHES, RESULT = "patches.csv", "result.json"
 _OURS = re.compile(r"(field-\d+-)?(heatmap\.(png|geojson|ome\.tif)|regions\.geojson)|patches\.csv")
-_DRAFTS = f".{'[0-9a-f]' * 8}.*"  # as a killed `storage.writing` leaves them
 _DAMAGE = OSError, ValueError, LookupError, TypeError, AttributeError, RecursionError
+
+Listing = dict[str, list[Row]]  # each slide's rows, by the name of its folder
 
 
 class Kept(NamedTuple):
@@ -63,48 +67,36 @@ class ResultsFolder:
     def exists(self) -> bool:
         return os.path.isfile(self._index)  # noqa: PTH113, since it never raises
 
-    def begin(self, rows: Sequence[Row], model: Model) -> None:
-        """Note what is about to be classified, so that even an unfinished run can be viewed."""
-        for path in () if self.exists() else (self.summary, self.model_path):
-            if os.path.lexists(path):
-                raise OvarianError(f"{path} would be overwritten; choose another output folder.")
-        self._list(rows, model)
-        model.save(self.model_path)
-        with suppress(OSError):  # a recent draft may be that of another run
-            drafts = self.maps.glob(_DRAFTS)
-            remove(*(path for path in drafts if path.stat().st_mtime < time.time() - 3600))
-        remove(self.summary)
+    @contextmanager
+    def locked(self) -> Iterator[None]:
+        """Runs that share the folder take turns to change it."""
+        with changing(self.path):
+            self.maps.mkdir(parents=True, exist_ok=True)
+            with FileLock(self.maps / "batch.lock"):
+                yield
 
-    def finish(self, rows: Sequence[Row], model: Model) -> None:
-        """Write the summary. The rows are listed again, since another run may have begun."""
-        slides, results = by_slide(self._list(rows, model)), self.results()
-        done = [name for name in slides if name in results]
-        write_summary(self.summary, [slides[n][0] for n in done], [results[n] for n in done], model)
-
-    def _list(self, rows: Sequence[Row], model: Model) -> list[Row]:
-        """These rows, after the other slides that this model has finished here."""
-        folders = {name: self.folder_of(some[0]).name for name, some in by_slide(rows).items()}
+    def listing(self) -> tuple[str | None, Listing]:
+        """The model's checksum and the slides. A missing or damaged list gives neither."""
         with suppress(OvarianError, *_DAMAGE):
-            index, taken = _read(self._index), set(folders.values())
-            if index["checksum"] == model.checksum:
-                others = {
-                    name: folder
-                    for name, folder in index["folders"].items()
-                    if name not in folders and folder not in taken and self._is_done(folder)
-                }
-                rows = [*(row for row in self.cohort() if row.slide in others), *rows]
-                folders = others | folders
-        listed = [
+            index, slides = _read(self._index), by_slide(self.cohort())
+            folders = {Path(index["folders"][name]).name: rows for name, rows in slides.items()}
+            return str(index["checksum"]), folders
+        return None, {}
+
+    def write_listing(self, listing: Listing, model: Model) -> None:
+        rows = [
             vars(row) | {"path": self._placed(row.path), "regions": self._placed(row.regions)}
+            for rows in listing.values()
             for row in rows
         ]
+        folders = {rows[0].slide: folder for folder, rows in listing.items()}
         identity = {"model": model.name, "checksum": model.checksum}
-        _write(self._index, identity | {"folders": folders, "rows": listed})
-        return list(rows)
+        _write(self._index, identity | {"folders": folders, "rows": rows})
 
-    def _is_done(self, folder: str) -> bool:
+    def is_finished(self, folder: str, checksum: str | None) -> bool:
+        """Whether the slide's folder of this name holds a whole result of this model."""
         kept = _kept(self.path / "slides" / folder, "")
-        return kept is not None and kept.result.status != "failed"
+        return kept is not None and kept.result.status != "failed" and kept.result.model == checksum
 
     def cohort(self) -> Cohort:
         """The slides, with the pixel sizes and region files that they were classified with."""
@@ -151,18 +143,52 @@ class ResultsFolder:
         """A slide's earlier result, if it and all its files are whole."""
         return _kept(self.folder_of(row), row.slide)
 
-    def keep(self, row: Row, result: Result, key: str | None) -> Result:
-        """Vouch for a slide's files, which must all have been written."""
+    @contextmanager
+    def drafting(self, row: Row) -> Iterator[Path]:
+        """A place for a slide's new files, so that its earlier ones stay until all are written."""
+        draft = draft_of(self.maps / self.folder_of(row).name)
+        try:
+            yield draft
+        finally:
+            shutil.rmtree(draft, ignore_errors=True)
+
+    def would_change(self, row: Row, result: Result) -> bool:
+        """Whether the slide has a finished result, of all its tissue, that differs from this."""
         folder = self.folder_of(row)
-        sizes = {path.name: path.stat().st_size for path in _ours(folder)}
+        with suppress(*_DAMAGE):
+            earlier = Result.from_json(_read(folder / RESULT)["result"])
+            final = earlier.status != "failed" and not earlier.provisional
+            return final and _at(folder, earlier, "") != _at(folder, result, "")
+        return False
+
+    def keep(self, row: Row, result: Result, key: str | None, files: Sequence[Path] = ()) -> Result:
+        """Make these the slide's files. Those that a user has put in its folder stay."""
+        folder = self.folder_of(row)
         result = _at(folder, result, row.slide)
-        _write(folder / RESULT, {"key": key, "files": sizes, "result": result.to_json()})
+        with self.locked():
+            sizes = {path.name: path.stat().st_size for path in files}
+            if self.would_change(row, result):
+                self._set_aside(folder)
+            # The table goes first: if it is open in Excel, nothing has been removed yet.
+            remove(folder / PATCHES, folder / RESULT, *_ours(folder))
+            folder.mkdir(parents=True, exist_ok=True)
+            for path in files:
+                path.replace(folder / path.name)
+            _write(folder / RESULT, {"key": key, "files": sizes, "result": result.to_json()})
         return result
 
-    def forget(self, row: Row) -> None:
-        """Remove a slide's result and then its files, but nothing that a user has put there."""
-        folder = self.folder_of(row)
-        remove(folder / RESULT, *_ours(folder), *folder.glob(_DRAFTS))
+    def keep_failure(self, row: Row, failure: Result) -> Result:
+        """A failure never takes the place of the model's finished result."""
+        if self.is_finished(self.folder_of(row).name, failure.model):
+            return replace(failure, remarks=["Its earlier result has been kept."])
+        self.keep(row, failure, None)
+        return failure
+
+    def _set_aside(self, folder: Path) -> None:
+        time = f"{datetime.now().astimezone():%Y-%m-%d_%H%M%S.%f}"
+        for path in *_ours(folder), folder / RESULT:
+            with writing(self.path / "replaced" / time / folder.name / path.name) as draft:
+                shutil.copyfile(path, draft)
 
     def _placed(self, path: Location | None) -> list[str] | None:
         """A path both whole and from this folder, so that the slides or the results can move."""
@@ -197,11 +223,6 @@ def by_slide(rows: Iterable[Row]) -> dict[str, list[Row]]:
 def field_prefix(index: int, count: int) -> str:
     """What the names of a field's files start with."""
     return f"field-{index + 1}-" if count > 1 else ""
-
-
-def is_heatmap(path: Location) -> bool:
-    """Whether an image is one that `classify` wrote, which no folder of slides should count."""
-    return bool(_OURS.fullmatch(path.name) and re.search(r"-[0-9a-f]{10}$", path.parent.name))
 
 
 def _ours(folder: Path) -> Iterator[Path]:
