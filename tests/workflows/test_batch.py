@@ -3,6 +3,7 @@ import errno
 import gc
 import json
 import shutil
+from contextlib import nullcontext
 from dataclasses import replace
 from pathlib import Path
 
@@ -14,7 +15,7 @@ from napari_ovarian import OvarianError, classify, open_slide
 from napari_ovarian.diagnosis.analysis import Analysis
 from napari_ovarian.diagnosis.patch_map import PatchMap
 from napari_ovarian.diagnosis.saved import saved_analysis
-from napari_ovarian.workflows import examining
+from napari_ovarian.workflows import batch, examining
 from napari_ovarian.workflows.results_folder import ResultsFolder
 
 
@@ -29,6 +30,12 @@ def computed(monkeypatch):
 
     monkeypatch.setattr(Analysis, "_classify", counting)
     return counts
+
+
+@pytest.fixture
+def in_this_process(monkeypatch):
+    """So that what a test has patched also holds for a batch."""
+    monkeypatch.setattr(batch, "Isolated", nullcontext)
 
 
 def summary(out):
@@ -64,6 +71,7 @@ def test_runs_with_one_model_add_up_in_a_folder(phantoms, tmp_path, monkeypatch)
     assert listed(phantoms.slides["MC"], "tissue", overwrite=True) == ["mapped"]
 
 
+@pytest.mark.usefixtures("in_this_process")
 def test_a_fault_of_our_own_costs_one_slide(phantoms, monkeypatch):
     def findings(analyses, regions, slide, sampled, original=examining.findings):
         return 1 / 0 if "MC" in Path(slide).name else original(analyses, regions, slide, sampled)
@@ -126,6 +134,7 @@ def test_an_interrupted_slide_resumes_where_it_stopped(phantoms, tmp_path, compu
     assert result.probabilities == pytest.approx(expected.probabilities, abs=1e-5)
 
 
+@pytest.mark.usefixtures("in_this_process")
 def test_a_full_disk_stops_the_batch_and_damages_nothing(phantoms, tmp_path, monkeypatch):
     paths = list(phantoms.slides.values())
     (first,) = classify(paths[:1], phantoms.model, out=tmp_path, heatmaps=["png"])
@@ -152,6 +161,7 @@ def test_a_users_own_files_are_never_overwritten(phantoms, tmp_path):
     assert (tmp_path / "summary.csv").read_text() == "mine"
 
 
+@pytest.mark.usefixtures("in_this_process")
 def test_a_batch_holds_on_to_no_map(phantoms):
     def maps():
         gc.collect()

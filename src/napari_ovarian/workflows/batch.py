@@ -1,16 +1,18 @@
-"""Many jobs, on threads or a cluster. A bad slide fails alone; a full disk stops them all."""
+"""Many jobs, here or on a cluster. A bad slide fails alone; a full disk stops them all."""
 
 import threading
 from collections.abc import Generator, Iterator, Sequence
-from contextlib import closing
+from contextlib import ExitStack, closing
 from dataclasses import replace
 from functools import partial
+from queue import SimpleQueue
 
 from napari_ovarian.diagnosis.result import Result
 from napari_ovarian.errors import CannotWrite, OvarianError
 from napari_ovarian.parallel import Progress, threaded
 from napari_ovarian.workflows.cluster import mapper_for, threads_of_task
 from napari_ovarian.workflows.examining import Examiner, Share
+from napari_ovarian.workflows.isolation import Crash, Isolated, Work
 from napari_ovarian.workflows.jobs import Job, rows_of
 from napari_ovarian.workflows.runs import finish
 
@@ -67,15 +69,28 @@ def _here(
 
     def work(index: int) -> Result:
         report(index, 0)
-        result = _attempt(examiner, jobs[index], partial(report, index))
+        job, worker = jobs[index], idle.get()
+        try:
+            result: Result = worker(job, partial(report, index))
+        except Crash:
+            cause = "crashed the program that read it; check the file, and the computer's memory"
+            result = _failure(examiner, job, f"{job.row.slide} {cause}.")
+        finally:
+            idle.put(worker)
         report(index, 1)
         return result
 
     reasons: list[Exception] = []
-    try:
-        yield from threaded(work, range(len(jobs)), AT_ONCE, on_end=stopped.set)
-    except _Stopped:
-        raise reasons[0] from None
+    idle: SimpleQueue[Work] = SimpleQueue()
+    attempt = partial(_attempt, examiner)
+    with ExitStack() as stack:
+        for _ in range(AT_ONCE):
+            # A lone slide has no others to protect, and is spared the start of a process.
+            idle.put(stack.enter_context(Isolated(attempt)) if len(jobs) > 1 else attempt)
+        try:
+            yield from threaded(work, range(len(jobs)), AT_ONCE, on_end=stopped.set)
+        except _Stopped:
+            raise reasons[0] from None
 
 
 def _on_cluster(
