@@ -138,3 +138,19 @@ def test_the_summary_tells_excel_its_encoding(phantoms, tmp_path):
     classify(tmp_path / "c.csv", phantoms.model, out=tmp_path, heatmaps=())
     text = (tmp_path / "summary.csv").read_text("utf-8")
     assert text.startswith("\N{BYTE ORDER MARK}slide,") and "Müller" in text
+
+
+def test_a_result_records_its_pixel_size_and_where_that_came_from(phantoms, tmp_path):
+    path, other = phantoms.slides["CC"], phantoms.slides["MC"]
+    with open_slide(path) as slide:
+        stated = classify(slide, phantoms.model)
+        assert (stated.mpp, stated.mpp_source) == (1.0, slide.mpp_source)
+    given = classify(path, phantoms.model, mpp=0.9, regions=[LEFT], out=tmp_path, heatmaps=())
+    assert (given.mpp, given.regions[0].mpp) == (0.9, 0.9)
+    (row,) = table(tmp_path / "summary.csv")
+    assert (row["mpp"], row["mpp_source"]) == ("0.9", "given by the user")
+
+    (tmp_path / "c.csv").write_text(f"path,slide,mpp\n{path},1,\n{other},1,0.9\n")
+    (mixed,) = classify(tmp_path / "c.csv", phantoms.model)
+    assert mixed.mpp is None
+    assert mixed.mpp_source == f"1 µm, {stated.mpp_source}; 0.9 µm, given by the user"

@@ -60,3 +60,4 @@ def test_released_results_are_protected_and_resumed(released):
     classify(released / "worklist.csv", released / "lab.safetensors", **arguments)
     results = ResultsFolder(released / "results").results().values()
     assert [result.diagnosis for result in results] == ["HGSC", "HGSC", "CC", "EC"]
+    assert all(result.mpp for result in results)

@@ -27,6 +27,8 @@ class Result(Verdict):
     note: str = ""  # the model's caveat
     remarks: list[str] = field(default_factory=list)  # about this slide's files, for the user
     model: str = ""  # its checksum
+    mpp: float | None = None  # microns per pixel; None if the slide's fields differ in it
+    mpp_source: str = ""  # where that came from
     regions: list["Result"] = field(default_factory=list)
     patches_csv: str | None = None
     maps: Sequence[PatchMap] = field(default=(), repr=False, compare=False)  # one for each field
@@ -129,8 +131,11 @@ def _result(
     composition = dict(zip(classes, map(float, areas), strict=True))
     if strange:
         composition["unfamiliar"] = composition.get("unfamiliar", 0.0) + strange
+    mpp, mpp_source = _pixel_size([analysis for analysis, _ in fields])
     return Result(
         **vars(verdict),
+        mpp=mpp,
+        mpp_source=mpp_source,
         slide=slide,
         composition=composition,
         area_mm2=float(patches.areas.sum()),
@@ -138,6 +143,14 @@ def _result(
         cautions=mixtures.cautions(verdict, composition, selections, card),
         note=card.note,
     )
+
+
+def _pixel_size(analyses: Sequence[Analysis]) -> tuple[float | None, str]:
+    """Where fields differ, the source names each size."""
+    found = dict.fromkeys((each.slide.mpp, each.slide.mpp_source) for each in analyses)
+    if len(sizes := {mpp for mpp, _ in found}) == 1:
+        return sizes.pop(), "; ".join(source for _, source in found)
+    return None, "; ".join(f"{mpp:.4g} µm, {source}" for mpp, source in found)
 
 
 def discordant(results: Sequence[Verdict]) -> list[bool]:

@@ -29,6 +29,7 @@ from napari_ovarian.review.history import History
 from napari_ovarian.review.worklist import Case
 from napari_ovarian.review.workup import Regions, Workup
 from napari_ovarian.slides.regions import Region
+from napari_ovarian.slides.slide import Slide
 from napari_ovarian.training.rows import Row
 
 NOTICE = "For research use only. Not a medical device, and not a basis for patient care."
@@ -162,6 +163,7 @@ def _slide(workup: Workup, history: History, result: Result, regions: Regions) -
         "heatmaps": heatmaps,
         "colours": dict(legend(result.maps[0].classes)) if rows else {},
         "fields": len(rows),
+        "pixel_sizes": [_pixel_size(row, workup.slides[row]) for row in rows],
         "field_um": workup.model.card.geometry.patch_um,
         "evidence": {
             label: [(_embedded(Image.fromarray(e.picture)), e.field.probability) for e in found]
@@ -171,6 +173,13 @@ def _slide(workup: Workup, history: History, result: Result, regions: Regions) -
         "regions": [(region, None if region.excluded else next(verdicts)) for region in drawn],
         "excluded_mm2": sum(_excluded_mm2(workup.analyses[row], regions[row]) for row in rows),
     }
+
+
+def _pixel_size(row: Row, slide: Slide) -> str:
+    """The page names nothing in the slide's file."""
+    if slide.mpp_source == slide.source.calibration.source:
+        return f"{slide.mpp:.4g} µm, as the file states"
+    return f"{slide.mpp:.4g} µm, {'assumed' if row.mpp_assumed else slide.mpp_source}"
 
 
 def _heatmap(

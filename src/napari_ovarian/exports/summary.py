@@ -60,6 +60,8 @@ def write_summary(path: Path, rows: Sequence[Row], results: Sequence[Result], mo
             },
             "cautions": " ".join(result.cautions),
             "regions": "; ".join(_region(r, number) for number, r in enumerate(result.regions, 1)),
+            "mpp": _rounded(result.mpp),
+            "mpp_source": result.mpp_source,
         }
         for row, result, disagrees in zip(rows, results, disagreeing(rows, results), strict=True)
     ]

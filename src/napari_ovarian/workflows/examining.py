@@ -54,6 +54,8 @@ class Examiner:
         analyses, drawn, remarks, facts, sampled = [], [], [], [], None
         for number, field in enumerate(job.fields):
             with field.open() as slide:
+                if field.rows[0].mpp_assumed and slide.pixel_size == (field.rows[0].mpp,) * 2:
+                    slide.mpp_source = "assumed"
                 regions, notes = field.regions(slide)
                 analysis = self._analysis(slide)
                 analysis.follow(regions)
@@ -92,6 +94,8 @@ class Examiner:
     def earlier(self, job: Job) -> Result | None:
         """The result of an earlier run, if nothing that it depends on has changed."""
         if not (kept := self.out and self.out.kept(job.row)):
+            return None
+        if not kept.result.mpp_source:  # it gains its pixel size, from the saved map
             return None
         facts = []
         for field in job.fields:

@@ -154,11 +154,10 @@ class ResultsFolder:
 
     def would_change(self, row: Row, result: Result) -> bool:
         """Whether the slide has a finished result, of all its tissue, that differs from this."""
-        folder = self.folder_of(row)
         with suppress(*_DAMAGE):
-            earlier = Result.from_json(_read(folder / RESULT)["result"])
+            earlier = Result.from_json(_read(self.folder_of(row) / RESULT)["result"])
             final = earlier.status != "failed" and not earlier.provisional
-            return final and _at(folder, earlier, "") != _at(folder, result, "")
+            return final and _findings(earlier) != _findings(result)
         return False
 
     def keep(self, row: Row, result: Result, key: str | None, files: Sequence[Path] = ()) -> Result:
@@ -242,6 +241,12 @@ def _at(folder: Path, result: Result, slide: str) -> Result:
     table = None if result.status == "failed" else str(folder / PATCHES)
     regions = [_at(folder, region, slide) for region in result.regions]
     return replace(result, slide=slide, patches_csv=table, regions=regions)
+
+
+def _findings(result: Result) -> Result:
+    """What it says of the tissue. Another pixel size shows in the areas."""
+    regions = list(map(_findings, result.regions))
+    return replace(result, slide="", patches_csv=None, mpp=None, mpp_source="", regions=regions)
 
 
 def _write(path: Path, content: dict[str, Any]) -> None:
