@@ -4,7 +4,7 @@ import imagecodecs
 import numpy as np
 from PIL import Image, ImageFilter
 
-from napari_ovarian.features.jitter import jittered
+from napari_ovarian.features.jitter import UNMIX, jittered
 from scripts.tissue.patches import OUTPUTS, SIDE
 
 FOREIGN = np.isin(OUTPUTS, "foreign")
@@ -17,7 +17,6 @@ WITH_GLASS = 0.2  # the share of patches of tissue that are cut by a clear space
 WHITE = 245  # of glass
 _CELLULAR = np.isin(OUTPUTS, ["tumour", "benign epithelium", "lymphocytes"])
 _PALE = np.isin(OUTPUTS, ["adipose", "glass"])
-_DYES = np.array([[0.65, 0.70, 0.29], [0.07, 0.99, 0.11], [-0.33, -0.08, 0.94]])
 _COUNTERSTAIN, _DAB = np.array([0.72, 0.60, 0.34]), np.array([0.27, 0.57, 0.78])
 
 
@@ -125,7 +124,7 @@ def _faded(image, rng):
 
 def _immunostained(image, rng):
     """The haematoxylin remains, with no eosin, and some of the cytoplasm turns brown."""
-    dyes = (-np.log((image + np.float32(8)) / 255) @ np.linalg.inv(_DYES)).clip(0)
+    dyes = (-np.log((image + np.float32(8)) / 255) @ UNMIX).clip(0)
     brown = dyes[..., 1] * (_relief(len(image), rng) + rng.normal(0, 1)).clip(0, 2.5)
     density = rng.uniform(0.3, 0.8) * dyes[..., :1] * _COUNTERSTAIN + brown[..., None] * _DAB
     return (WHITE * np.exp(-density)).astype(np.uint8)

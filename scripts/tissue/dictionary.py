@@ -9,14 +9,16 @@ import torch
 from torch import nn
 
 from napari_ovarian.features.convolution import Layer, density_codes
+from napari_ovarian.features.encoders.network import SparseNetwork
 from napari_ovarian.features.encodings.moments import BYTE_UNIT, Moments
-from napari_ovarian.models.recipe import load_recipe
+from napari_ovarian.features.extractor import Extractor
+from napari_ovarian.features.pooling import Pooling
 from scripts.build_encoder import folded
 from scripts.quantising import layers_in_bytes
 from scripts.tissue.augmentation import draws
 from scripts.tissue.classifier import head, loss
 
-START = load_recipe("default").encoder.at_view(0)
+START = SparseNetwork(dictionary="fine", layers=(3, 4)).at_view(0)
 BATCH, RATE = 48, 4e-3
 SPARSITY, FIDELITY = 0.02, 2.0  # the weights of those two losses, against that of the classes
 SIZES = 62, 70, 78, 86  # pixels, with the margin; parts of a patch are quicker to learn from
@@ -51,11 +53,8 @@ def _in_floats(number, codes):
 
 
 def _old_vectors(images):
-    maps = (
-        [Moments().transform(m.reshape(-1, m.shape[-1])) for m in START.transform(i)]
-        for i in images
-    )
-    return torch.tensor(np.array([np.concatenate(each) for each in maps]))
+    extractor = Extractor(START, (Moments(), Moments()), Pooling())
+    return torch.tensor(np.stack([extractor.transform(image) for image in images]))
 
 
 def _moments(maps):
@@ -99,11 +98,8 @@ def tuned_encoder(patches, steps):
             norm.weight.data.clamp_(min=0.02)  # only a positive gain can pass through a maximum
         errors.append(error.item())
         if step % 1000 == 0:
-            zeros = (fourth == 0).float().mean()
-            print(
-                f"Step {step}: loss {np.mean(errors[-500:]):.3f}, drift {drift:.2f}, {zeros:.0%} zeros",
-                flush=True,
-            )
+            recent, zeros = np.mean(errors[-500:]), (fourth == 0).float().mean()
+            print(f"Step {step}: loss {recent:.3f}, {zeros:.0%} zeros", flush=True)
 
     floats = [folded(*layer) for layer in layers.requires_grad_(False)]
     encoder = START.unfitted()

@@ -6,8 +6,8 @@ import numpy as np
 from napari_ovarian.features.convolution import DENSITY
 
 # Haematoxylin and eosin as optical densities of red, green and blue, and what is left over.
-_DYES = np.array([[0.65, 0.70, 0.29], [0.07, 0.99, 0.11], [-0.33, -0.08, 0.94]])
-_UNMIX = np.linalg.inv(_DYES)
+DYES = np.array([[0.65, 0.70, 0.29], [0.07, 0.99, 0.11], [-0.33, -0.08, 0.94]])
+UNMIX = np.linalg.inv(DYES)
 _STEPS = 512  # of the table that turns a density back into a brightness
 _BRIGHTNESS = np.rint(
     np.interp(np.arange(4 * _STEPS) / _STEPS, DENSITY[::-1], np.arange(256)[::-1])
@@ -19,7 +19,7 @@ def jittered(
 ) -> np.ndarray:
     """A square uint8 RGB patch with other amounts and hues of dye, sharpness and orientation."""
     amounts = np.exp(strength * (rng.normal(0, 0.25, (3, 1)) + rng.normal(0, 0.2)))
-    mix = _UNMIX @ (amounts * (_DYES + rng.normal(0, 0.06 * strength, (3, 3))))
+    mix = UNMIX @ (amounts * (DYES + rng.normal(0, 0.06 * strength, (3, 3))))
     tint, blur = rng.normal(0, 0.03 * strength, 3), rng.uniform(-0.5, 0.8)
     if turn:
         patch = np.rot90(patch[:: 2 * int(rng.integers(2)) - 1], int(rng.integers(4)))
