@@ -17,7 +17,9 @@ from napari_ovarian.models.model import Model
 from napari_ovarian.parallel import threaded
 from napari_ovarian.slides.focus import out_of_focus
 from napari_ovarian.slides.grid import Grid
+from napari_ovarian.slides.location import Address
 from napari_ovarian.slides.regions import Region
+from napari_ovarian.slides.remote_level import AT_ONCE
 from napari_ovarian.slides.slide import Slide
 from napari_ovarian.slides.tissue import Kind, Tissue, find_tissue
 
@@ -127,6 +129,8 @@ class Analysis:
         if centre is not None:
             step = self.map.grid.step
             blocks.sort(key=lambda block: np.hypot(*((block.mean(axis=0) + 0.5) * step - centre)))
+        if side == 1 and isinstance(self.slide.path, Address):
+            workers = AT_ONCE  # Lone patches wait for the server far longer than they are computed.
         done = 0
         for block in threaded(self._complete, blocks, workers):
             done += len(block)

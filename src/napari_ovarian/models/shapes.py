@@ -25,7 +25,7 @@ def check_shapes(model: Model) -> None:
         for part in extractor.encoder, *extractor.encodings:
             _check(part.learnt, _feature_shapes(part), in_bytes=isinstance(part, SparseNetwork))
 
-    classes = len(model.classes)
+    classes = len(model.card.classes)
     scores = classes + 2 * model.card.screens
     shapes: Shapes = {"matrix": ("vector", scores), "offset": (scores,)}
     if isinstance(model.classifier, RbfSvm):

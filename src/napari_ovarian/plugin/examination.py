@@ -5,7 +5,6 @@ import time
 from collections import deque
 from collections.abc import Callable, Sequence
 from dataclasses import replace
-from pathlib import Path
 from typing import Any, Literal
 
 import shapely
@@ -18,6 +17,7 @@ from napari_ovarian.models.model import Model
 from napari_ovarian.parallel import Progress, cores
 from napari_ovarian.plugin import passes
 from napari_ovarian.plugin.jobs import Jobs
+from napari_ovarian.slides.location import Location
 from napari_ovarian.slides.regions import Region
 from napari_ovarian.slides.slide import Slide
 
@@ -326,7 +326,7 @@ class Examination(QObject):
         self.message.emit(self.without_paths(explained(error)))
 
 
-def without_path(text: str, path: Path, name: str) -> str:
+def without_path(text: str, path: Location, name: str) -> str:
     return text.replace(str(path.absolute()), name).replace(str(path), name)
 
 

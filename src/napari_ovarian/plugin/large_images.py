@@ -36,7 +36,7 @@ def ask_where(parent: QWidget, slide: Slide) -> Path | None:
     )
     if answer != QMessageBox.StandardButton.Yes:
         return None
-    suggestion = slide.path.with_name(f"{slide.path.stem}-pyramid.ome.tif")
+    suggestion = slide.source.files[0].with_name(f"{slide.path.stem}-pyramid.ome.tif")
     chosen, _ = QFileDialog.getSaveFileName(
         parent, "Save the pyramid", str(suggestion), "OME-TIFF (*.ome.tif)"
     )

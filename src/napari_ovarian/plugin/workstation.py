@@ -24,6 +24,7 @@ from napari_ovarian.plugin.layers.regions import RegionsLayer
 from napari_ovarian.plugin.live import Live
 from napari_ovarian.plugin.microscope import Microscope
 from napari_ovarian.review.loose_regions import LooseRegions
+from napari_ovarian.slides.formats.deepzoom_folders import short_name
 from napari_ovarian.slides.opening import open_slide
 from napari_ovarian.slides.regions import Region
 from napari_ovarian.slides.slide import Slide
@@ -186,7 +187,7 @@ class Workstation(Examination):
         self.layer.metadata["blind"] = name is not None
         if name is not None:
             self.layer._source = Source()  # napari shows its path in a tooltip and the status bar
-        name = name or self.layer.metadata["slide"].path.name
+        name = name or short_name(self.layer.metadata["slide"].path)
         self.layer.name = layer_name(name)
         return name
 

@@ -14,6 +14,7 @@ from napari_ovarian.slides.cache import DAMAGED
 from napari_ovarian.slides.formats import streaming
 from napari_ovarian.slides.formats.spool import SUBSAMPLING, TILE, Spool
 from napari_ovarian.slides.level import Shape
+from napari_ovarian.slides.location import Location
 from napari_ovarian.slides.opening import open_slide
 from napari_ovarian.slides.pixel_size import given
 from napari_ovarian.slides.slide import Slide
@@ -27,7 +28,7 @@ def write_pyramid(rgb: np.ndarray, path: str | Path, mpp: float | Sequence[float
 
 
 def convert(
-    image: str | Path,
+    image: str | Location,
     pyramid: str | Path,
     mpp: float | Sequence[float] | None = None,
     progress: Progress = silent,
@@ -39,7 +40,7 @@ def convert(
         if pyramid.exists() and any(map(pyramid.samefile, files)):
             raise OvarianError(f"{pyramid} is the image itself; give the pyramid another name.")
         streams = slide.source.flat and slide.needs_pyramid
-        bands = streaming.bands(slide.path) if streams else _bands(slide)
+        bands = streaming.bands(files[0]) if streams else _bands(slide)
         _write(pyramid, slide.shape, bands, slide.pixel_size, slide.source.profile, progress)
 
 

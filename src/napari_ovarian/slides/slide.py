@@ -27,7 +27,7 @@ class Slide:
     """Made by `open_slide`. Any thread may read it, and it can be pickled."""
 
     def __init__(self, path: Location, source: Source, calibration: Calibration) -> None:
-        self.path: Any = path  # a Location
+        self.path = path
         self.source = source
         self.shape: Shape = source.levels[0].shape
         self.stored_levels = 1 if source.flat else len(source.levels)
