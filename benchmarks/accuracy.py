@@ -20,6 +20,7 @@ from napari_ovarian.training.extraction import fit_extractors
 from napari_ovarian.training.fitting import model_from
 from napari_ovarian.training.validation import fit_classifier
 from scripts.build_encoder import PLANS, build
+from scripts.tissue.dictionary import START
 
 GROUPS = 3
 FISHER = FisherVector(components=16, dimensions=32)
@@ -36,7 +37,7 @@ def recipes(study):
         path = ROOT / "build" / "dictionaries" / f"fine-{'-'.join(without)}.safetensors"
         if not path.exists():
             build(PLANS["fine"], path, without)
-        encoder, unseen = DEFAULT.encoder.starting_from(path), np.isin(study.patients, without)
+        encoder, unseen = START.starting_from(path), np.isin(study.patients, without)
         assert not encoder.has_seen(study.sample.images()[unseen]).any()
         yield DEFAULT.model_copy(update={"encoder": encoder}), unseen
 
@@ -174,7 +175,7 @@ ABLATIONS = {
     "No half scale": _encoders(half_scale=False),
     "One orientation": _encoders(orientations=1),
     "Only the third layer": _encoders(layers=(3,)),
-    "The fine dictionary at low power": _changed(coarse_encoder=None),
+    "The fine dictionary at low power": _changed(coarse_encoder=START),
     "Fisher vectors for moments (optimistic: their mixtures saw every image)": _changed(
         encoding=FISHER
     ),

@@ -15,6 +15,7 @@ from napari_ovarian.training import scores
 from scripts.build_tissue_model import GEOMETRY, build
 from scripts.tissue.augmentation import augmented, chances
 from scripts.tissue.classifier import fitted_classifier
+from scripts.tissue.dictionary import START
 from scripts.tissue.patches import CLASSES, SIDE, SOURCES, all_patches
 
 STEPS, DRAWS = 2000, 16_000
@@ -96,7 +97,7 @@ def colorectal(patches):
     """That set's own eight classes, with each patient left out of the usual classifier."""
     tuned = without("colorectal", patches).extractors[0].encoder
     every, logs = np.ones(len(COLORECTAL.sample), bool), {}
-    for name, encoder in ("Distilled", DEFAULT.encoder), ("Tuned on the other sources", tuned):
+    for name, encoder in ("Distilled", START), ("Tuned on the other sources", tuned):
         recipe = DEFAULT.model_copy(update={"encoder": encoder})
         vectors = COLORECTAL.vectors(recipe)
         logs[name] = held_out(COLORECTAL, [(recipe, every, vectors, [vectors[:, 0]])])[0]

@@ -1,7 +1,9 @@
-"""Rebuild the bundled `tissue` model: `python -m scripts.build_tissue_model`."""
+"""Rebuild the `tissue` model and its dictionary: `python -m scripts.build_tissue_model`."""
 
 import numpy as np
+from safetensors.numpy import save_file
 
+from napari_ovarian.features.encoders.network import BUNDLED
 from napari_ovarian.features.extractor import Extractor
 from napari_ovarian.models.card import Card, TrainingData
 from napari_ovarian.models.classifiers import Perceptron
@@ -26,12 +28,12 @@ GEOMETRY = Geometry(patch_um=96, span=3, views=(96,), least_cells=2)
 STEPS, DRAWS = 10_000, 60_000
 
 
-def build(patches, steps=STEPS, count=DRAWS, encoder=None):
+def build(patches, steps=STEPS, count=DRAWS):
     """A model that has learnt from these patches alone, though it starts from `fine`."""
     settings = {"name": "tissue", "classifier": Perceptron(), "coarse_encoder": None}
     settings |= {"resolutions": (MPP,), "tissue_patch_px": GEOMETRY.views[0]}
     recipe = load_recipe("default").model_copy(update=settings)
-    encoder = encoder or tuned_encoder(patches, steps)
+    encoder = tuned_encoder(patches, steps)
     extractor = Extractor(encoder, (recipe.encoding,) * len(encoder.layers), recipe.pooling)
     rng = np.random.default_rng(1)
     # The smaller size stands for a small image, which is mirrored to fill a patch.
@@ -79,4 +81,7 @@ def build(patches, steps=STEPS, count=DRAWS, encoder=None):
 
 
 if __name__ == "__main__":
-    build(all_patches()).save(TISSUE)
+    model = build(all_patches())
+    model.save(TISSUE)
+    # Diagnosis models use the same dictionary, so that one encoding serves them and their finder.
+    save_file(model.extractors[0].encoder.learnt, BUNDLED / "tissue.safetensors")

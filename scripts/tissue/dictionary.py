@@ -102,7 +102,7 @@ def tuned_encoder(patches, steps):
             print(f"Step {step}: loss {recent:.3f}, {zeros:.0%} zeros", flush=True)
 
     floats = [folded(*layer) for layer in layers.requires_grad_(False)]
-    encoder = START.unfitted()
+    encoder = SparseNetwork(dictionary="tissue", layers=START.layers)
     encoder.learnt.update(START.learnt)
     encoder.learnt.update(layers_in_bytes(floats, typical, np.full(32, BYTE_UNIT), first=2))
     encoder.learnt["images"] = np.union1d(START.learnt["images"], patches.identities)

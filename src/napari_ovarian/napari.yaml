@@ -76,4 +76,4 @@ contributions:
         ["*.svs", "*.ndpi", "*.mrxs", "*.scn", "*.bif", "*.vms", "*.vmu", "*.svslide", "*.czi",
          "*.dzi", "*.dzi[?]*",
          "*.dcm", "*.qptiff", "*.tif", "*.tiff", "*.btf", "*.png", "*.jpg", "*.jpeg",
-         "*.geojson", "*.json", "*.xml", "*.csv"]
+         "*.geojson", "*.geojson.gz", "*.geojson.zip", "*.json", "*.xml", "*.ndpa", "*.csv"]

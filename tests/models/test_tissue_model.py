@@ -7,6 +7,7 @@ from PIL import Image
 from napari_ovarian import classify, load_model, open_slide, read_cohort
 from napari_ovarian.diagnosis.patch_map import State
 from napari_ovarian.exports.composition import share_of
+from napari_ovarian.models.recipe import load_recipe
 from napari_ovarian.slides.pyramid import write_pyramid
 from scripts.atlas import TRAINED_ON, label_table, labelled_places
 
@@ -80,3 +81,9 @@ def test_a_clear_space_that_the_mask_closes_counts_as_glass(data, tmp_path):
     assert (result.maps[0].state[2:-2, 8:10] == State.GLASS).all()
     assert result.area_mm2 + result.left_out_mm2["glass"] == pytest.approx(0.576**2, rel=0.01)
     assert share_of(result, "stroma") > 0.9 and "unfamiliar" not in result.composition
+
+
+def test_a_default_diagnosis_model_can_share_its_finders_codes():
+    ours, theirs = load_recipe("default").encoder.at_view(0), load_model().extractors[0].encoder
+    assert ours.model_dump() == theirs.model_dump()
+    np.testing.assert_equal(ours.learnt, theirs.learnt)

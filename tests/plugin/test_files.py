@@ -84,3 +84,8 @@ def test_the_reader_loads_no_engine():
     code = "import sys, napari_ovarian.plugin.sorting\n"
     code += "sys.exit('napari_ovarian.models' in sys.modules)"
     assert subprocess.run([sys.executable, "-c", code]).returncode == 0
+
+
+def test_compressed_geojson_and_ndpa_are_taken_for_regions(data):
+    for name in "regions.geojson.gz", "regions.ndpa":
+        assert sorting.get_reader(str(data / "failing" / name)) is not None

@@ -34,6 +34,7 @@ def write_heatmap(
         case ".png":
             picture = heatmap_picture(slide, patch_map, size, note)
             text = PngInfo()
+            text.add_text("Title", "Heatmap")  # so that it is never taken for a slide
             text.add_text("Description", note)
             with storage.writing(path) as draft:
                 picture.save(draft, "PNG", pnginfo=text, compress_level=1)

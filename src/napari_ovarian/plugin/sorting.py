@@ -39,10 +39,14 @@ def _is_heatmap(path: str | Path) -> bool:
 
 def _has_regions(path: str | Path) -> bool:
     suffix = Path(path).suffix.lower()
-    if suffix not in (".geojson", ".json", ".xml", ".csv") or not Path(path).is_file():
+    if not Path(path).is_file():
+        return False
+    if str(path).lower().endswith((".geojson", ".geojson.gz", ".geojson.zip", ".ndpa")):
+        return True
+    if suffix not in (".json", ".xml", ".csv"):
         return False
     with Path(path).open("rb") as file:
         start = file.read(1 << 20).replace(b"\0", b"")
     if suffix == ".csv":
         return b"region," in start[:16]
-    return suffix == ".geojson" or any(mark in start for mark in _REGION_MARKS)
+    return any(mark in start for mark in _REGION_MARKS)

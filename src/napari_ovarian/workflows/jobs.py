@@ -15,7 +15,7 @@ from napari_ovarian.slides.opening import slide_location
 from napari_ovarian.slides.pixel_size import given
 from napari_ovarian.slides.regions import Region
 from napari_ovarian.slides.slide import Slide
-from napari_ovarian.training.clutter import is_heatmap_tiff, is_never_slide
+from napari_ovarian.training.clutter import is_exported_heatmap, is_never_slide
 from napari_ovarian.training.cohort import AMBIGUOUS_ADDRESSES, Cohort, is_cohort, read_cohort
 from napari_ovarian.training.rows import Row
 from napari_ovarian.training.sources import read_folder, table_in
@@ -115,7 +115,7 @@ def _why_no_slide(source: Input) -> str | None:
         return None
     if ResultsFolder(path).exists() and not (table_in(path) or read_folder(path)):
         return f"{path} holds results, not slides; open it with `view`."
-    if is_never_slide(path) or is_heatmap_tiff(path):
+    if is_never_slide(path) or is_exported_heatmap(path):
         return f"{path} is a heatmap, a lock file or in a recycle bin; name a slide instead."
     if path.name == project.FOLDER:
         return f"{path} holds readers' records, not slides; name the folder that it is in."

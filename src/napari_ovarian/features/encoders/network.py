@@ -19,10 +19,10 @@ _MARGIN, _HALF_SCALE_MARGIN = 7, 18  # that leave one code for every 8 × 8 pixe
 
 
 class SparseNetwork(Encoder):
-    """Starts from a bundled dictionary, which `scripts/build_encoder.py` makes."""
+    """Starts from a bundled dictionary, which the `build_` scripts make."""
 
     kind: Literal["network"] = "network"
-    dictionary: Literal["fine", "coarse"] = "fine"
+    dictionary: Literal["fine", "tissue", "coarse"] = "fine"
     layers: tuple[Literal[1, 2, 3, 4, 5], ...] = Field((3,), min_length=1)  # that give descriptors
     orientations: Literal[1, 2, 4, 8] = 1  # of the flips and quarter turns that are all encoded
     half_scale: bool = False  # also encode the image at half its size, and pool those codes too
@@ -30,8 +30,8 @@ class SparseNetwork(Encoder):
 
     @model_validator(mode="after")
     def _layers_exist(self) -> Self:
-        if self.dictionary == "fine" and max(self.layers) > 4:
-            raise ValueError("the fine dictionary has four layers")
+        if self.dictionary != "coarse" and max(self.layers) > 4:
+            raise ValueError(f"the {self.dictionary} dictionary has four layers")
         if self.half_scale and min(self.layers) < POOLED:
             raise ValueError("half_scale needs layers from the third on")
         return self

@@ -39,7 +39,7 @@ class FileMenu(QPushButton):
         self._follow()
 
     def import_regions(self) -> None:
-        suffixes = ".geojson", ".json", ".xml", ".csv"
+        suffixes = ".geojson", ".json", ".gz", ".zip", ".xml", ".ndpa", ".csv"
         if path := dialogs.file_to_open(self, "Import regions", "Regions", *suffixes):
             files.import_regions(self._station, path)
 
