@@ -18,8 +18,8 @@ from scripts.tissue.classifier import fitted_classifier
 from scripts.tissue.dictionary import START
 from scripts.tissue.patches import CLASSES, SIDE, SOURCES, all_patches
 
-STEPS, DRAWS = 2000, 16_000
-PEER_DRAWS = 12_000
+STEPS, DRAWS = 1500, 12_000
+PEER_DRAWS = 9000
 TESTED = 1500  # patches of each source, at most
 PIXELS = GEOMETRY.views[0]
 

@@ -25,7 +25,7 @@ CREDIT = (
     "by Serdar Balcı and contributors (MIT), model-labelled."
 )
 GEOMETRY = Geometry(patch_um=96, span=3, views=(96,), least_cells=2)
-STEPS, DRAWS = 10_000, 60_000
+STEPS, DRAWS = 8000, 50_000
 
 
 def build(patches, steps=STEPS, count=DRAWS):

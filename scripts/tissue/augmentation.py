@@ -9,7 +9,7 @@ from scripts.tissue.patches import OUTPUTS, SIDE
 
 FOREIGN = np.isin(OUTPUTS, "foreign")
 # How often each output is drawn. The model's own expectations follow from these.
-SHARES = dict(zip(OUTPUTS, (28, 24, 24, 7, 3, 3, 1.5, 1.5, 2, 8), strict=True))
+SHARES = dict(zip(OUTPUTS, (20, 28, 27, 8, 3, 3, 1.5, 1.5, 2, 7), strict=True))
 SPOILT = (
     0.04  # the share of cellular patches that are faded, or given the colours of an immunostain
 )
