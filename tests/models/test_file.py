@@ -15,8 +15,6 @@ from napari_ovarian.models.file import VERSION, read_model
 from napari_ovarian.models.summary import describe
 from napari_ovarian.workflows.catalogue import TISSUE
 
-RELEASED = [1]  # the formats of which `released` holds a model
-
 
 def test_a_saved_model_is_the_same_model(phantoms, tmp_path):
     phantoms.model.save(tmp_path / "copy")
@@ -65,7 +63,7 @@ def test_damage_anywhere_gets_a_clear_error(tmp_path, place, flip, cut):
 def test_the_bundled_model_is_small_credited_and_gives_no_diagnosis():
     words = describe(load_model("tissue"))
     assert TISSUE.stat().st_size < 10e6
-    assert words["Note"] == "colorectal tissue, not validated on ovary"
+    assert words["Note"] == "trained on other organs, and checked on few ovarian slides"
     assert "Kather" in words["Credit"]
     assert "never a diagnosis" in words["Gives"]
 
@@ -96,7 +94,7 @@ def test_arrays_that_do_not_fit_are_refused_despite_a_valid_checksum(tmp_path, c
         load_model(tmp_path / "model")
 
 
-@pytest.mark.parametrize("version", RELEASED)
+@pytest.mark.parametrize("version", range(1, VERSION + 1))
 def test_a_model_of_each_released_format_still_opens_and_calls(phantoms, version):
     model = load_model(Path(__file__).with_name("released") / f"format-{version}.safetensors")
     assert model.card.training.patients == {"HGSC": 11, "CC": 11, "MC": 11}

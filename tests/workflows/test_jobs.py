@@ -52,6 +52,7 @@ def test_results_recycle_bins_and_lock_files_are_never_slides(folder):
     classify([scan], out=folder / "results")
     (heatmap,) = folder.rglob("heatmap.ome.tif")
     shutil.copy(heatmap, folder / "exported.tif")
+    shutil.copy(heatmap.with_name("heatmap.png"), folder / "figure 2.png")
     for name in "$RECYCLE.BIN/S-1-5/$R1.tif", "#recycle/old.tif", "~$scan.tif", "~$cohort.xlsx":
         (folder / name).parent.mkdir(parents=True, exist_ok=True)
         shutil.copy(scan, folder / name)

@@ -9,7 +9,6 @@ from napari_ovarian.models.subtypes import SUBTYPES
 from napari_ovarian.plugin.cases.controls import SteadyBox
 from napari_ovarian.plugin.widgets import column, row
 from napari_ovarian.review.records import CONFIDENCES, Read
-from napari_ovarian.training.rows import Labels
 
 OTHERS = "Borderline tumour", "Metastasis", "Mixed carcinoma", "Benign", "Cannot classify"
 
@@ -35,7 +34,7 @@ class AnswerForm(QWidget):
     def answer(self, signed: bool) -> Read | None:
         """None until both parts are given."""
         chosen = (code for code, choice in self.subtypes.items() if choice.isChecked())
-        diagnosis = next(chosen, None) or Labels("diagnosis")(self.other.currentText())
+        diagnosis = next(chosen, None) or " ".join(self.other.currentText().split())
         sure = next((c for c, choice in self.confidences.items() if choice.isChecked()), None)
         return (
             Read(diagnosis=diagnosis, confidence=sure, signed=signed)
