@@ -23,10 +23,13 @@ from napari_ovarian.slides.pyramid import write_pyramid
 
 FOLDER = ROOT / "build" / "cohorts"
 OUT = FOLDER / "out"
-# getrusage would count this process's peak too.
+# getrusage would count the benchmark's own peak too. A batch has two workers, whose peaks are added.
 MEASURED = """
-import atexit, re
-atexit.register(lambda: print(re.search(r"VmHWM:\\s*(\\d+)", open("/proc/self/status").read())[1]))
+import atexit, re, resource
+def peak():
+    own = int(re.search(r"VmHWM:\\s*(\\d+)", open("/proc/self/status").read())[1])
+    print(own + 2 * resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss)
+atexit.register(peak)
 """
 COMMAND = "from napari_ovarian.cli import main; main()"
 

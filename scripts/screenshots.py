@@ -19,9 +19,11 @@ from napari_ovarian.plugin.workstation import Workstation
 from napari_ovarian.slides.regions import Region
 from napari_ovarian.workflows.catalogue import load_model
 from napari_ovarian.workflows.demo import demo_slide
+from scripts.atlas import SLIDES
 
 ROOT = Path(__file__).parents[1]
-LASSO = [(1750, 1000), (1650, 1350), (1950, 1600), (2500, 1680), (2850, 1400), (2800, 850)]
+OVARY = SLIDES["ovarianserousmicropapillary/HE"]
+PAPILLAE = 12_900, 19_900, 14_500, 21_500
 LESSONS = [
     ("Epithelium", (1720, 1190, 2080, 1420)),
     ("Epithelium", (760, 1170, 1080, 1370)),
@@ -48,7 +50,9 @@ def main() -> None:
     viewer = open_window()
     viewer.theme = "dark"
     station = Workstation.of(viewer)
-    station.open(DATA / "slides" / "CMU-1-Small-Region.svs", regions=[])  # which are not saved
+    ovary = OVARY.open()
+    ovary.set_pixel_size(ovary.mpp, "assumed")
+    station.open(ovary, regions=[])  # which are not saved
     viewer.window._qt_viewer.dockLayerList.raise_()
     review, train = (
         viewer.window.add_plugin_dock_widget(PLUGIN, n)[1] for n in ("Review", "Train")
@@ -63,13 +67,18 @@ def main() -> None:
 
     settle()
     viewer.reset_view()
-    station.set_regions([Region(shapely.Polygon(LASSO).buffer(-150).buffer(150), "Region 1")])
     review.classify_slide()
     settle()
-    station.set_subject(0)
-    settle()
     save("heatmap", grab(station.window))
+    station.microscope.frame(shapely.box(*PAPILLAE))
+    QTest.keyClick(viewer.window._qt_viewer.canvas.native, "o")
+    settle()
+    save("outlines", grab(station.window))
+    QTest.keyClick(viewer.window._qt_viewer.canvas.native, "o")
 
+    station.open(DATA / "slides" / "CMU-1-Small-Region.svs", regions=[])
+    settle()
+    viewer.reset_view()
     station.set_regions([Region(shapely.box(*box), label=label) for label, box in LESSONS])
     train.parent().raise_()
     train.teaching.label.setCurrentText("Epithelium")
