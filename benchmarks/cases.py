@@ -19,10 +19,10 @@ import shapely
 from qtpy.QtCore import QEventLoop, QTimer
 
 from benchmarks.big_slide import ROOT
+from napari_ovarian.demo.phantoms import draw_phantom
 from napari_ovarian.models.subtypes import SUBTYPES
 from napari_ovarian.plugin.launch import PLUGIN, open_window
-from napari_ovarian.review.project import FOLDER
-from napari_ovarian.slides.phantoms import draw_phantom
+from napari_ovarian.reading.project import FOLDER
 from napari_ovarian.slides.pyramid import write_pyramid
 from napari_ovarian.slides.regions import Region
 from napari_ovarian.slides.slide import Slide

@@ -23,7 +23,7 @@ from napari_ovarian.slides.pyramid import write_pyramid
 
 FOLDER = ROOT / "build" / "cohorts"
 OUT = FOLDER / "out"
-# getrusage would count the benchmark's own peak too. A batch has two workers, whose peaks are added.
+# getrusage would count the benchmark's own peak too. The peaks of a batch's two workers are added.
 MEASURED = """
 import atexit, re, resource
 def peak():

@@ -19,8 +19,8 @@ from qtpy.QtWidgets import QApplication
 
 from benchmarks.big_slide import big_slide
 from napari_ovarian.diagnosis.patch_map import State
+from napari_ovarian.plugin.docks.train.teacher import Teacher
 from napari_ovarian.plugin.launch import open_window
-from napari_ovarian.plugin.train.teacher import Teacher
 from napari_ovarian.plugin.workstation import Workstation
 from napari_ovarian.slides.regions import Region
 

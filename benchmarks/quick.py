@@ -13,9 +13,9 @@ from PIL import Image
 from benchmarks.big_slide import ROOT, write_slide
 from benchmarks.studies import DEFAULT, table
 from napari_ovarian import classify, load_model, train
+from napari_ovarian.demo.phantoms import draw_phantom, tumour_outline, write_phantom
 from napari_ovarian.exports.regions import write_regions
 from napari_ovarian.models.subtypes import SUBTYPES
-from napari_ovarian.slides.phantoms import draw_phantom, tumour_outline, write_phantom
 from napari_ovarian.slides.pyramid import write_pyramid
 from napari_ovarian.slides.regions import Region
 

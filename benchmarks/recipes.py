@@ -13,10 +13,10 @@ from typing import NamedTuple
 from benchmarks.big_slide import DATA
 from napari_ovarian import evaluate, read_cohort
 from napari_ovarian.cli.shared import progress_bars
+from napari_ovarian.evaluation.results import BASELINE
+from napari_ovarian.evaluation.sweeps import dictionary_size, with_dictionary
 from napari_ovarian.models.recipe import load_recipe, recipe_names
 from napari_ovarian.storage import writing
-from napari_ovarian.training.evaluation.results import BASELINE
-from napari_ovarian.training.evaluation.sweeps import dictionary_size, with_dictionary
 from napari_ovarian.workflows.resuming import digest
 
 BUILD = Path(__file__).parents[1] / "build" / "recipes"

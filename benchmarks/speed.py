@@ -16,8 +16,8 @@ import numpy as np
 from benchmarks.big_slide import DATA, MPP, big_slide, mosaic
 from benchmarks.studies import table
 from napari_ovarian import classify, load_model, read_cohort, train
-from napari_ovarian.features.byte_lanes import INSTRUCTIONS
-from napari_ovarian.features.convolution import Layer, density_codes
+from napari_ovarian.features.kernels.byte_lanes import INSTRUCTIONS
+from napari_ovarian.features.kernels.convolution import Layer, density_codes
 from napari_ovarian.parallel import cores, threaded
 
 AVX2 = {"NUMBA_CPU_NAME": "haswell", "NUMBA_CPU_FEATURES": "+avx2,+fma"}

@@ -21,10 +21,10 @@ from scipy.stats import binomtest
 from benchmarks.big_slide import DATA, ROOT
 from benchmarks.studies import DEFAULT, table
 from napari_ovarian import classify, open_slide, train
+from napari_ovarian.cohorts.cohort import read_cohort
 from napari_ovarian.models.summary import tumour_finder
 from napari_ovarian.slides.pyramid import write_pyramid
 from napari_ovarian.training import scores
-from napari_ovarian.training.cohort import read_cohort
 
 SIDE = 1536  # of a slide, in pixels of 1 µm
 TRAINING_PATIENTS = 3  # of each subtype

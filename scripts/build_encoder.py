@@ -15,9 +15,9 @@ from safetensors.numpy import save_file
 from torch import nn
 from torch.nn import functional
 
-from napari_ovarian.features.convolution import DENSITY
 from napari_ovarian.features.encoders.network import BUNDLED, POOLED
 from napari_ovarian.features.jitter import jittered
+from napari_ovarian.features.kernels.convolution import DENSITY
 from scripts.lessons import lesson
 from scripts.quantising import USUAL_DENSITY, in_bytes
 

@@ -24,7 +24,7 @@ for case in "neoverse-n1:Arm dot product" "cortex-a72:portable"; do
         NUMBA_CPU_NAME="$processor" NUMBA_CPU_FEATURES=+neon NUMBA_CACHE_DIR="$(mktemp -d)" \
         qemu-aarch64-static -cpu "$processor" -L "$arm/root" "$arm/root/usr/bin/python3.11" -c "
 import pytest
-from napari_ovarian.features.byte_lanes import INSTRUCTIONS
+from napari_ovarian.features.kernels.byte_lanes import INSTRUCTIONS
 assert INSTRUCTIONS == '${case#*:}', INSTRUCTIONS
 options = '-q -c /dev/null -p no:cacheprovider --noconftest tests/features/test_convolution.py'
 raise SystemExit(pytest.main([*options.split(), '-k', 'not plainer']))"

@@ -4,8 +4,8 @@ import numpy as np
 import torch
 from torch.nn import functional
 
-from napari_ovarian.features.byte_lanes import LARGEST_CODE
-from napari_ovarian.features.convolution import DENSITY, DENSITY_STEP
+from napari_ovarian.features.kernels.byte_lanes import LARGEST_CODE
+from napari_ovarian.features.kernels.convolution import DENSITY, DENSITY_STEP
 
 USUAL_DENSITY = 0.45  # taken off the pixels while learning, and then folded into the thresholds
 UNCLIPPED = 0.999  # of each filter's codes; the rest are mostly dirt and folds

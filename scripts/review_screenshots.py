@@ -10,10 +10,10 @@ from PIL import Image, ImageQt
 from qtpy.QtTest import QTest
 from qtpy.QtWidgets import QWidget
 
-from napari_ovarian.plugin.cases.dock import CasesDock
+from napari_ovarian.demo.phantoms import write_phantom
+from napari_ovarian.plugin.docks.cases.dock import CasesDock
 from napari_ovarian.plugin.launch import PLUGIN, open_window
-from napari_ovarian.review.records import Stain
-from napari_ovarian.slides.phantoms import write_phantom
+from napari_ovarian.reading.records import Stain
 
 IMAGES = Path(__file__).parents[1] / "docs" / "images"
 SUBTYPES = "HGSC", "EC", "CC", "MC", "LGSC", "HGSC", "CC", "EC"

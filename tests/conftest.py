@@ -86,8 +86,8 @@ def nodules(phantoms):
 
 
 def _draw_and_train(made):
+    from napari_ovarian.demo.phantoms import write_phantom
     from napari_ovarian.models.recipe import load_recipe
-    from napari_ovarian.slides.phantoms import write_phantom
     from napari_ovarian.workflows.train import train
 
     rows = ["path,label,patient"]

@@ -4,9 +4,9 @@ import numpy as np
 import shapely
 
 from napari_ovarian import train
+from napari_ovarian.demo.phantoms import tissue_outline, tumour_outline, write_phantom
 from napari_ovarian.exports.regions import write_regions
 from napari_ovarian.models.recipe import load_recipe
-from napari_ovarian.slides.phantoms import tissue_outline, tumour_outline, write_phantom
 from napari_ovarian.slides.regions import Region
 
 SIZE, SHARE, PATIENTS = 768, 0.2, 6

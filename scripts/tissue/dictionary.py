@@ -8,10 +8,10 @@ import numpy as np
 import torch
 from torch import nn
 
-from napari_ovarian.features.convolution import Layer, density_codes
 from napari_ovarian.features.encoders.network import SparseNetwork
 from napari_ovarian.features.encodings.moments import BYTE_UNIT, Moments
 from napari_ovarian.features.extractor import Extractor
+from napari_ovarian.features.kernels.convolution import Layer, density_codes
 from napari_ovarian.features.pooling import Pooling
 from scripts.build_encoder import folded
 from scripts.quantising import layers_in_bytes

@@ -14,7 +14,7 @@ from napari_ovarian import open_slide
 from napari_ovarian.models.model import identities
 from napari_ovarian.parallel import threaded
 from napari_ovarian.slides.grid import Grid
-from napari_ovarian.slides.tissue import find_tissue
+from napari_ovarian.slides.tissue.mask import find_tissue
 from scripts.atlas import ROOT, SLIDES, TRAINED_ON, labelled_places
 
 CLASSES = (

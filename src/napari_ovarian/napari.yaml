@@ -13,13 +13,13 @@ contributions:
       python_name: napari_ovarian.plugin.reader:show_label
     - id: napari-ovarian.review
       title: Review a slide
-      python_name: napari_ovarian.plugin.review.dock:ReviewDock
+      python_name: napari_ovarian.plugin.docks.slide.dock:ReviewDock
     - id: napari-ovarian.cases
       title: Work through cases
-      python_name: napari_ovarian.plugin.cases.dock:CasesDock
+      python_name: napari_ovarian.plugin.docks.cases.dock:CasesDock
     - id: napari-ovarian.train
       title: Teach or train a model
-      python_name: napari_ovarian.plugin.train.dock:TrainDock
+      python_name: napari_ovarian.plugin.docks.train.dock:TrainDock
     - id: napari-ovarian.write_regions
       title: Save regions
       python_name: napari_ovarian.plugin.files:write_shapes

@@ -12,7 +12,7 @@ from PIL import Image
 from napari_ovarian import open_slide
 from napari_ovarian.cli import progress, view
 from napari_ovarian.cli.app import app, run
-from napari_ovarian.slides.phantoms import draw_phantom
+from napari_ovarian.demo.phantoms import draw_phantom
 from napari_ovarian.workflows import demo
 
 KEYS = {"slide", "status", "diagnosis", "differential", "probabilities", "composition"}

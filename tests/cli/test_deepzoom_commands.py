@@ -8,9 +8,9 @@ import pytest
 from napari_ovarian import classify, open_slide, read_cohort
 from napari_ovarian.cli import view
 from napari_ovarian.cli.app import run
+from napari_ovarian.cohorts.cohort import is_cohort
+from napari_ovarian.demo.phantoms import draw_phantom
 from napari_ovarian.errors import OvarianError
-from napari_ovarian.slides.phantoms import draw_phantom
-from napari_ovarian.training.cohort import is_cohort
 from napari_ovarian.workflows.review import open_project
 from tests.slides.made_pyramids import noise, serving, tiles_of, write_deepzoom
 

@@ -5,9 +5,9 @@ import pytest
 
 from napari_ovarian.cli.app import run
 from napari_ovarian.diagnosis.analysis import Analysis
-from napari_ovarian.review.records import Opinion
+from napari_ovarian.reading.records import Opinion
 from napari_ovarian.workflows.review import open_project
-from tests.review.made import case_of, label_folders, read
+from tests.reading.made import case_of, label_folders, read
 
 
 @pytest.fixture

@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 
 from napari_ovarian.cli.app import run
-from napari_ovarian.slides.phantoms import draw_phantom
+from napari_ovarian.demo.phantoms import draw_phantom
 from napari_ovarian.slides.pyramid import write_pyramid
 from tests.nodules import SIZE, table
 

@@ -3,11 +3,11 @@ import pytest
 import shapely
 
 from napari_ovarian import OvarianError, classify, load_model, open_slide
+from napari_ovarian.demo.phantoms import draw_phantom
 from napari_ovarian.diagnosis import evidence
 from napari_ovarian.diagnosis.analysis import Analysis
 from napari_ovarian.diagnosis.patch_map import State
 from napari_ovarian.diagnosis.result import findings
-from napari_ovarian.slides.phantoms import draw_phantom
 from napari_ovarian.slides.pyramid import write_pyramid
 from napari_ovarian.slides.regions import Region
 from napari_ovarian.training.extraction import patch_vector

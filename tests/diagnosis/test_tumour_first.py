@@ -9,6 +9,7 @@ import pytest
 import shapely
 
 from napari_ovarian import classify, open_slide
+from napari_ovarian.demo.phantoms import draw_phantom
 from napari_ovarian.diagnosis import evidence
 from napari_ovarian.diagnosis.aggregation import Patches
 from napari_ovarian.diagnosis.analysis import Analysis
@@ -18,7 +19,6 @@ from napari_ovarian.diagnosis.saved import save_map, saved_analysis
 from napari_ovarian.diagnosis.verdict import judge
 from napari_ovarian.features.encoders.network import SparseNetwork
 from napari_ovarian.models.model import Model
-from napari_ovarian.slides.phantoms import draw_phantom
 from napari_ovarian.slides.pyramid import write_pyramid
 from napari_ovarian.slides.regions import Region
 from tests.nodules import SHARE, SIZE, UNSEEN, nodule, share_of, stroma

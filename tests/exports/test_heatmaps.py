@@ -139,7 +139,7 @@ def test_an_unknown_suffix_is_refused(slide, tmp_path):
 
 def test_exports_and_cohorts_import_nothing_slow():
     code = (
-        "import sys, napari_ovarian.exports.heatmaps, napari_ovarian.training.cohort;"
+        "import sys, napari_ovarian.exports.heatmaps, napari_ovarian.cohorts.cohort;"
         "print(*{'pandas', 'matplotlib', 'sklearn', 'openpyxl'} & set(sys.modules))"
     )
     assert subprocess.check_output([sys.executable, "-c", code]).strip() == b""

@@ -8,7 +8,7 @@ from hypothesis import strategies as st
 
 from napari_ovarian.errors import OvarianError
 from napari_ovarian.exports.regions import write_regions
-from napari_ovarian.slides.annotations import read_regions
+from napari_ovarian.slides.annotations.files import read_regions
 from napari_ovarian.slides.regions import Region
 
 BOX = shapely.box(20, 10, 70, 110)

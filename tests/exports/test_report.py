@@ -9,11 +9,11 @@ from PIL import Image
 from napari_ovarian.diagnosis import mixtures
 from napari_ovarian.exports.report import NOTICE, report_text, write_report
 from napari_ovarian.parallel import silent
-from napari_ovarian.review.history import History, edits
-from napari_ovarian.review.records import Name, Note, Stain
-from napari_ovarian.review.workup import Workup
+from napari_ovarian.reading.history import History, edits
+from napari_ovarian.reading.records import Name, Note, Stain
+from napari_ovarian.reading.workup import Workup
 from napari_ovarian.workflows.review import open_project
-from tests.review.made import label_folders, read, square, table
+from tests.reading.made import label_folders, read, square, table
 
 MARKUP = "<script>alert('{{ 1 + 1 }}')</script>"
 

@@ -6,8 +6,8 @@ import numpy as np
 import pytest
 from numpy.lib.stride_tricks import sliding_window_view
 
-from napari_ovarian.features.convolution import DENSITY, DENSITY_STEP, Layer, density_codes
-from napari_ovarian.features.simd import has
+from napari_ovarian.features.kernels.convolution import DENSITY, DENSITY_STEP, Layer, density_codes
+from napari_ovarian.features.kernels.simd import has
 
 
 def plain(below, filters, gains, thresholds):
@@ -82,7 +82,7 @@ def test_plainer_processors_give_the_same_codes(tmp_path, instructions, features
         pytest.skip(f"this processor cannot run {instructions}")
     check = (
         "from tests.features.test_convolution import *\n"
-        "from napari_ovarian.features.byte_lanes import INSTRUCTIONS\n"
+        "from napari_ovarian.features.kernels.byte_lanes import INSTRUCTIONS\n"
         f"assert INSTRUCTIONS == {instructions!r}\n"
         "for kind in LAYERS: test_a_layer_equals_plain_numpy_in_every_bit((18, 61), kind)\n"
         "for weight in -128, 127: test_the_largest_products_do_not_saturate(weight)"

@@ -2,10 +2,10 @@ import numpy as np
 import pytest
 
 from napari_ovarian import open_slide
+from napari_ovarian.demo.phantoms import write_phantom
 from napari_ovarian.features.copies import PART_PX, Copies
 from napari_ovarian.features.wear import WEAR
 from napari_ovarian.models.recipe import load_recipe
-from napari_ovarian.slides.phantoms import write_phantom
 
 
 @pytest.fixture(scope="module")

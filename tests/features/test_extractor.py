@@ -1,13 +1,13 @@
 import numpy as np
 import pytest
 
+from napari_ovarian.demo.phantoms import draw_phantom
 from napari_ovarian.features.encoders.network import SparseNetwork
 from napari_ovarian.features.encodings.max_pooling import MaxPooling
 from napari_ovarian.features.encodings.moments import Moments
 from napari_ovarian.features.extractor import Extractor
 from napari_ovarian.features.jitter import jittered
 from napari_ovarian.features.pooling import LONGEST, Pooling
-from napari_ovarian.slides.phantoms import draw_phantom
 
 
 @pytest.fixture(scope="module")

@@ -10,7 +10,7 @@ from napari_ovarian.exports.colours import UNFAMILIAR, as_rgb, class_colours
 from napari_ovarian.plugin import painting
 from napari_ovarian.slides.opening import open_slide
 from napari_ovarian.slides.regions import Region
-from napari_ovarian.slides.tissue import Kind
+from napari_ovarian.slides.tissue.mask import Kind
 from tests.slides import made_files as made
 
 

@@ -10,8 +10,8 @@ from napari_ovarian.errors import OvarianError
 from napari_ovarian.plugin import large_images, reader
 from napari_ovarian.plugin.slide_dialogs import PixelSizeDialog
 from napari_ovarian.slides import slide as slide_module
-from napari_ovarian.slides.formats import streaming
 from napari_ovarian.slides.opening import open_slide
+from napari_ovarian.slides.readers import streaming
 from tests.slides import made_files as made
 
 RGB = made.texture()

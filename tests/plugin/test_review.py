@@ -15,8 +15,8 @@ from qtpy.QtWidgets import QLabel
 from napari_ovarian.diagnosis import mixtures
 from napari_ovarian.diagnosis.verdict import PREMISE
 from napari_ovarian.plugin import dialogs
-from napari_ovarian.plugin.review import wording
-from napari_ovarian.plugin.review.models import OPEN
+from napari_ovarian.plugin.docks.slide import wording
+from napari_ovarian.plugin.docks.slide.models import OPEN
 from napari_ovarian.plugin.widgets import RESEARCH_USE
 from napari_ovarian.slides.regions import Region
 from tests.plugin.gestures import LEFT, add_dock, choose, drag, point, press, readable

@@ -12,7 +12,7 @@ from napari_ovarian.exports.colours import as_rgb, blend, legend
 from napari_ovarian.plugin import painting
 from napari_ovarian.slides.opening import open_slide
 from napari_ovarian.slides.regions import Region
-from napari_ovarian.slides.tissue import Kind
+from napari_ovarian.slides.tissue.mask import Kind
 from tests.exports.seeing import LEGENDS, STAINS, read_as
 from tests.plugin.gestures import add_dock, drag, on_screen, point, press
 

@@ -2,8 +2,8 @@
 
 import pytest
 
+from napari_ovarian.demo.phantoms import tissue_outline, tumour_outline, write_phantom
 from napari_ovarian.plugin import dialogs
-from napari_ovarian.slides.phantoms import tissue_outline, tumour_outline, write_phantom
 from napari_ovarian.slides.regions import Region
 from napari_ovarian.workflows.catalogue import load_model
 from tests.nodules import inner_box, table

@@ -7,7 +7,7 @@ from napari_ovarian import storage
 from napari_ovarian.errors import OvarianError
 from napari_ovarian.plugin.layers import outlines
 from napari_ovarian.plugin.workstation import Workstation
-from napari_ovarian.review.loose_regions import LooseRegions
+from napari_ovarian.reading.loose_regions import LooseRegions
 from napari_ovarian.slides.regions import Region
 
 ONE, TWO = (Region(shapely.box(n, n, 400.5, 400), f"Region {n}", "Tumour") for n in (1, 2))

@@ -11,7 +11,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from napari_ovarian.errors import OvarianError
-from napari_ovarian.slides.annotations import read_regions
+from napari_ovarian.slides.annotations.files import read_regions
 from napari_ovarian.slides.opening import open_slide
 
 RING = [[10, 20], [110, 20], [110, 70], [10, 70], [10, 20]]  # x and y

@@ -3,8 +3,8 @@ import numpy as np
 import pytest
 from PIL import Image, ImageFilter
 
-from napari_ovarian.slides import focus
-from napari_ovarian.slides.focus import out_of_focus
+from napari_ovarian.slides.tissue import focus
+from napari_ovarian.slides.tissue.focus import out_of_focus
 
 SETS = {
     "colorectal/stroma": 0.495,

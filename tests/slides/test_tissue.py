@@ -4,7 +4,7 @@ from PIL import Image
 
 from napari_ovarian.slides.grid import Grid
 from napari_ovarian.slides.opening import open_slide
-from napari_ovarian.slides.tissue import Kind, Tissue, find_tissue
+from napari_ovarian.slides.tissue.mask import Kind, Tissue, find_tissue
 from tests.slides import made_files as made
 
 INKS = {

@@ -7,10 +7,10 @@ import pytest
 import shapely
 
 from napari_ovarian import OvarianError, classify, evaluate, load_model, train
+from napari_ovarian.cohorts.cohort import read_cohort
 from napari_ovarian.models.summary import describe
 from napari_ovarian.models.tumour_names import is_tumour
 from napari_ovarian.slides.regions import Region
-from napari_ovarian.training.cohort import read_cohort
 from napari_ovarian.training.finding import tumour_sample
 from napari_ovarian.workflows.train import labelled_sources
 from tests.nodules import PATIENTS, RECIPE, SIZE, UNSEEN, finder, nodule, share_of, stroma, table

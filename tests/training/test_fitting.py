@@ -6,11 +6,11 @@ import shapely
 from PIL import Image
 
 from napari_ovarian import OvarianError, classify, open_slide, read_cohort, train
+from napari_ovarian.cohorts.checks import RowFacts
 from napari_ovarian.models.recipe import load_recipe
 from napari_ovarian.models.summary import describe
 from napari_ovarian.parallel import silent, threaded
 from napari_ovarian.slides.regions import Region
-from napari_ovarian.training.checks import RowFacts
 from napari_ovarian.training.fitting import fit_model
 from napari_ovarian.training.sampling import draw_sample
 from napari_ovarian.training.scale import choose_geometry

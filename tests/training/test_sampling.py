@@ -1,10 +1,10 @@
 import shapely
 
 from napari_ovarian import read_cohort
+from napari_ovarian.cohorts.cohort import check_for_training
 from napari_ovarian.models.geometry import Geometry
 from napari_ovarian.models.recipe import load_recipe
 from napari_ovarian.slides.regions import Region
-from napari_ovarian.training.cohort import check_for_training
 from napari_ovarian.training.sampling import Source, draw_sample
 
 

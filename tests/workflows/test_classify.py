@@ -8,9 +8,9 @@ import pytest
 import shapely
 
 from napari_ovarian import OvarianError, classify, open_slide, read_cohort
+from napari_ovarian.demo.phantoms import draw_phantom
 from napari_ovarian.exports.regions import write_regions
-from napari_ovarian.slides.annotations import read_regions
-from napari_ovarian.slides.phantoms import draw_phantom
+from napari_ovarian.slides.annotations.files import read_regions
 from napari_ovarian.slides.pyramid import write_pyramid
 from napari_ovarian.slides.regions import Region
 from napari_ovarian.workflows import examining

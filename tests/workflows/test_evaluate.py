@@ -13,13 +13,13 @@ from typer.testing import CliRunner
 
 from napari_ovarian import OvarianError, evaluate, read_cohort, train
 from napari_ovarian.cli.evaluate import evaluate as command
+from napari_ovarian.evaluation import sharing, trials
+from napari_ovarian.evaluation.comparison import BEST, SEEN, SHARED
 from napari_ovarian.features.encoders.deconvolutional import DeconvolutionalNetwork
 from napari_ovarian.features.encoders.network import BUNDLED, SparseNetwork
 from napari_ovarian.models.geometry import Geometry
 from napari_ovarian.models.recipe import Recipe, load_recipe
 from napari_ovarian.training import fitting, scores
-from napari_ovarian.training.evaluation import sharing, trials
-from napari_ovarian.training.evaluation.comparison import BEST, SEEN, SHARED
 from napari_ovarian.workflows.evaluate import UNNAMED
 from napari_ovarian.workflows.resuming import Checkpoints
 

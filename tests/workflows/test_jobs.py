@@ -8,7 +8,7 @@ from PIL import Image
 
 from napari_ovarian import OvarianError, classify, open_slide, read_cohort
 from napari_ovarian.cli.info import info
-from napari_ovarian.review.worklist import open_row
+from napari_ovarian.reading.worklist import open_row
 from napari_ovarian.workflows.jobs import jobs_from
 from napari_ovarian.workflows.review import open_project
 

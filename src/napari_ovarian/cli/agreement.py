@@ -14,7 +14,7 @@ def agreement(
     json: Json = False,
 ) -> None:
     """Compare the readers' blind diagnoses with each other, the model and the reference."""
-    from napari_ovarian.review.unmatched import unmatched_remark
+    from napari_ovarian.reading.unmatched import unmatched_remark
     from napari_ovarian.workflows import agreement as workflow
     from napari_ovarian.workflows.review import open_project
 

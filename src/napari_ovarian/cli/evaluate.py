@@ -18,7 +18,7 @@ from napari_ovarian.cli.shared import (
 from napari_ovarian.cli.train import TumourModel
 
 if TYPE_CHECKING:
-    from napari_ovarian.training.evaluation.results import Evaluation
+    from napari_ovarian.evaluation.results import Evaluation
 
 
 def evaluate(
@@ -97,7 +97,7 @@ def evaluate(
 
 
 def _show(evaluation: "Evaluation") -> None:
-    from napari_ovarian.training.evaluation.figures import SCORES, VERDICTS
+    from napari_ovarian.evaluation.figures import SCORES, VERDICTS
 
     for entry in evaluation:
         mark = f"; {evaluation.mark(entry).upper()}" * bool(entry.optimistic)

@@ -13,8 +13,8 @@ from napari_ovarian.parallel import Progress
 Mpp = Annotated[
     float | None,
     typer.Option(
-        help="Microns per pixel: about 0.5 at 20×, 0.25 at 40×. For one slide it replaces the file's "
-        "value, and for several it fills in only those that are unknown."
+        help="Microns per pixel: about 0.5 at 20×, 0.25 at 40×. For one slide it replaces the "
+        "file's value, and for several it fills in only those that are unknown."
     ),
 ]
 Scheduler = Annotated[

@@ -15,13 +15,13 @@ from napari_ovarian.models.familiarity import SIGNATURE
 from napari_ovarian.models.geometry import Geometry
 from napari_ovarian.models.model import Model
 from napari_ovarian.parallel import threaded
-from napari_ovarian.slides.focus import out_of_focus
 from napari_ovarian.slides.grid import Grid
 from napari_ovarian.slides.location import Address
 from napari_ovarian.slides.regions import Region
 from napari_ovarian.slides.remote_level import AT_ONCE
 from napari_ovarian.slides.slide import Slide
-from napari_ovarian.slides.tissue import Kind, Tissue, find_tissue
+from napari_ovarian.slides.tissue.focus import out_of_focus
+from napari_ovarian.slides.tissue.mask import Kind, Tissue, find_tissue
 
 LEAST_TISSUE = 0.2  # of a cell
 MOST_INK = 0.1  # of a patch

@@ -12,7 +12,7 @@ from napari_ovarian.models.geometry import Geometry
 from napari_ovarian.models.model import Finder, Model
 from napari_ovarian.slides.grid import Grid
 from napari_ovarian.slides.slide import Slide
-from napari_ovarian.slides.tissue import Tissue
+from napari_ovarian.slides.tissue.mask import Tissue
 
 BLOCK_UM = 960  # the most that is read at once
 

@@ -5,12 +5,12 @@ from pathlib import Path
 
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
+from napari_ovarian.evaluation.figures import SCORES, VERDICTS
+from napari_ovarian.evaluation.results import BASELINE, Evaluation
 from napari_ovarian.exports import evaluation_plots as plots
 from napari_ovarian.exports.tables import write_table
 from napari_ovarian.parallel import Progress
 from napari_ovarian.storage import writing
-from napari_ovarian.training.evaluation.figures import SCORES, VERDICTS
-from napari_ovarian.training.evaluation.results import BASELINE, Evaluation
 
 PAGE, FIGURES, SLIDES = "evaluation.html", "evaluation.jsonl", "evaluation-slides.csv"
 

@@ -13,9 +13,9 @@ from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
 from PIL import Image
 
+from napari_ovarian.evaluation.figures import Predictions
+from napari_ovarian.evaluation.results import Entry, Evaluation
 from napari_ovarian.exports.colours import class_colours
-from napari_ovarian.training.evaluation.figures import Predictions
-from napari_ovarian.training.evaluation.results import Entry, Evaluation
 from napari_ovarian.training.extraction import read_patches
 
 MISTAKES = 8

@@ -14,7 +14,7 @@ from napari_ovarian.exports.colours import legend
 from napari_ovarian.exports.geojson import write_heatmap_geojson
 from napari_ovarian.exports.pictures import heatmap_picture
 from napari_ovarian.exports.tables import write_patches
-from napari_ovarian.slides.annotations import qupath_origin
+from napari_ovarian.slides.annotations.files import qupath_origin
 from napari_ovarian.slides.slide import Slide
 
 PICTURE_SIZE = 1600

@@ -10,8 +10,8 @@ from napari_ovarian.errors import OvarianError
 from napari_ovarian.exports.colours import UNFAMILIAR, class_colours
 from napari_ovarian.exports.geojson import classification, write_features
 from napari_ovarian.exports.tables import write_table
-from napari_ovarian.slides.annotation_formats import meaning
-from napari_ovarian.slides.annotations import qupath_origin
+from napari_ovarian.slides.annotations.files import qupath_origin
+from napari_ovarian.slides.annotations.formats import meaning
 from napari_ovarian.slides.regions import Region
 from napari_ovarian.slides.slide import Slide
 

@@ -15,6 +15,7 @@ import shapely
 from PIL import Image, ImageDraw, ImageFont
 
 from napari_ovarian import storage
+from napari_ovarian.cohorts.rows import Row
 from napari_ovarian.diagnosis.analysis import Analysis
 from napari_ovarian.diagnosis.patch_map import PatchMap
 from napari_ovarian.diagnosis.result import Result, counted
@@ -24,13 +25,12 @@ from napari_ovarian.exports.pictures import heatmap_picture
 from napari_ovarian.models.model import Model
 from napari_ovarian.models.subtypes import SUBTYPES
 from napari_ovarian.models.summary import describe
-from napari_ovarian.review import second_opinion, stains
-from napari_ovarian.review.history import History
-from napari_ovarian.review.worklist import Case
-from napari_ovarian.review.workup import Regions, Workup
+from napari_ovarian.reading import second_opinion, stains
+from napari_ovarian.reading.history import History
+from napari_ovarian.reading.worklist import Case
+from napari_ovarian.reading.workup import Regions, Workup
 from napari_ovarian.slides.regions import Region
 from napari_ovarian.slides.slide import Slide
-from napari_ovarian.training.rows import Row
 
 NOTICE = "For research use only. Not a medical device, and not a basis for patient care."
 TRAINED_ON = "The model was trained on this patient, so its verdict is not independent."

@@ -3,11 +3,11 @@
 from collections.abc import Sequence
 from pathlib import Path
 
+from napari_ovarian.cohorts.rows import Row
 from napari_ovarian.diagnosis.result import Result, discordant
 from napari_ovarian.exports.composition import as_percent, largest_first, share_of
 from napari_ovarian.exports.tables import write_table
 from napari_ovarian.models.model import Model
-from napari_ovarian.training.rows import Row
 
 
 def disagreeing(rows: Sequence[Row], results: Sequence[Result]) -> list[bool]:

@@ -3,7 +3,7 @@
 import numba
 import numpy as np
 
-from napari_ovarian.features.convolution import DENSITY
+from napari_ovarian.features.kernels.convolution import DENSITY
 
 # Haematoxylin and eosin as optical densities of red, green and blue, and what is left over.
 DYES = np.array([[0.65, 0.70, 0.29], [0.07, 0.99, 0.11], [-0.33, -0.08, 0.94]])

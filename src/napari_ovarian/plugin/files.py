@@ -16,7 +16,7 @@ from napari_ovarian.exports.regions import write_regions
 from napari_ovarian.plugin.layers.place import PART, coloured, layer_name, raster
 from napari_ovarian.plugin.painting import pyramid
 from napari_ovarian.plugin.workstation import Workstation
-from napari_ovarian.slides.annotations import read_regions
+from napari_ovarian.slides.annotations.files import read_regions
 from napari_ovarian.slides.grid import Grid
 from napari_ovarian.slides.slide import Slide
 

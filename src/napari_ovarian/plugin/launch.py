@@ -7,10 +7,10 @@ import napari
 from qtpy.QtCore import Qt
 from qtpy.QtWidgets import QApplication, QTabBar, QTabWidget
 
+from napari_ovarian.cohorts.cohort import is_cohort
 from napari_ovarian.models.model import Model
 from napari_ovarian.plugin.workstation import Workstation
 from napari_ovarian.slides.opening import open_slide
-from napari_ovarian.training.cohort import is_cohort
 from napari_ovarian.workflows.catalogue import load_model
 from napari_ovarian.workflows.results_folder import ResultsFolder
 

@@ -9,7 +9,7 @@ import shapely
 from napari_ovarian.diagnosis.analysis import Analysis
 from napari_ovarian.diagnosis.patch_map import PatchMap, State
 from napari_ovarian.plugin.passes import Sketch
-from napari_ovarian.slides.tissue import Kind
+from napari_ovarian.slides.tissue.mask import Kind
 
 LONGEST = 1024  # cells along the coarsest level
 LEFT_OUT = {

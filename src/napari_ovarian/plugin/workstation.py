@@ -23,9 +23,9 @@ from napari_ovarian.plugin.layers.place import layer_name
 from napari_ovarian.plugin.layers.regions import RegionsLayer
 from napari_ovarian.plugin.live import Live
 from napari_ovarian.plugin.microscope import Microscope
-from napari_ovarian.review.loose_regions import LooseRegions
-from napari_ovarian.slides.formats.deepzoom_folders import short_name
+from napari_ovarian.reading.loose_regions import LooseRegions
 from napari_ovarian.slides.opening import open_slide
+from napari_ovarian.slides.readers.deepzoom_folders import short_name
 from napari_ovarian.slides.regions import Region
 from napari_ovarian.slides.slide import Slide
 from napari_ovarian.workflows.catalogue import load_model

@@ -5,14 +5,14 @@ from contextlib import ExitStack, suppress
 from pathlib import Path
 
 from napari_ovarian.errors import OvarianError
-from napari_ovarian.slides.formats import dicom
-from napari_ovarian.slides.formats.deepzoom_folders import (
+from napari_ovarian.slides.location import Address, Location, location
+from napari_ovarian.slides.pixel_size import Calibration, given
+from napari_ovarian.slides.readers import dicom
+from napari_ovarian.slides.readers.deepzoom_folders import (
     descriptor_for,
     descriptors_in,
     is_descriptor,
 )
-from napari_ovarian.slides.location import Address, Location, location
-from napari_ovarian.slides.pixel_size import Calibration, given
 from napari_ovarian.slides.slide import Slide
 from napari_ovarian.slides.source import Source, truncated, unreadable
 from napari_ovarian.slides.unsupported import refuse_if_unsupported
@@ -88,7 +88,7 @@ def _head(path: Path) -> bytes:
 
 def _open(path: Location) -> Source:
     if isinstance(path, Address) or is_descriptor(path):
-        from napari_ovarian.slides.formats.deepzoom import open_deepzoom
+        from napari_ovarian.slides.readers.deepzoom import open_deepzoom
 
         return open_deepzoom(path)
     if path.is_dir():
@@ -111,7 +111,7 @@ def _open(path: Location) -> Source:
                 "missing or incomplete; copy that folder next to it."
             )
     elif head.startswith((PNG, JPEG)):
-        from napari_ovarian.slides.formats.flat import open_flat
+        from napari_ovarian.slides.readers.flat import open_flat
 
         return open_flat(path, is_png=head.startswith(PNG))
     elif head.startswith(TIFF):
@@ -122,14 +122,14 @@ def _open(path: Location) -> Source:
 def _open_tiff(path: Path) -> Source:
     import tifffile
 
-    from napari_ovarian.slides.formats import tiff
+    from napari_ovarian.slides.readers import tiff
 
     with ExitStack() as cleanup:
         file = cleanup.enter_context(tifffile.TiffFile(path, _multifile=False))
         if not file.pages:
             raise truncated(path)
         if tiff.may_need_openslide(file):
-            from napari_ovarian.slides.formats.scanners import vendor
+            from napari_ovarian.slides.readers.scanners import vendor
 
             if vendor(path) not in (None, "generic-tiff"):
                 return _open_scanned(path)
@@ -139,7 +139,7 @@ def _open_tiff(path: Path) -> Source:
 
 
 def _open_scanned(path: Path) -> Source:
-    from napari_ovarian.slides.formats import scanners
+    from napari_ovarian.slides.readers import scanners
 
     if scanners.vendor(path) is None:
         raise OvarianError(

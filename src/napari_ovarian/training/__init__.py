@@ -1,1 +1,1 @@
-"""Cohorts, splits, fitting and scores."""
+"""Sampling a cohort, and the stages of fitting a model to it."""

@@ -6,6 +6,8 @@ from functools import partial
 
 import numpy as np
 
+from napari_ovarian.cohorts.checks import FEWEST_PATIENTS
+from napari_ovarian.cohorts.rows import listed
 from napari_ovarian.diagnosis.analysis import usable_tissue
 from napari_ovarian.diagnosis.tumour_search import TumourSearch
 from napari_ovarian.diagnosis.verdict import LEAST_SHARE
@@ -15,11 +17,9 @@ from napari_ovarian.models.model import Finder, Model
 from napari_ovarian.models.recipe import Recipe
 from napari_ovarian.parallel import Mapper, Progress, silent, threaded
 from napari_ovarian.slides.grid import Grid
-from napari_ovarian.slides.tissue import find_tissue
-from napari_ovarian.training.checks import FEWEST_PATIENTS
+from napari_ovarian.slides.tissue.mask import find_tissue
 from napari_ovarian.training.correction import Survey, learn_correction
 from napari_ovarian.training.extraction import vector_length
-from napari_ovarian.training.rows import listed
 from napari_ovarian.training.sampling import (
     Finding,
     Sample,

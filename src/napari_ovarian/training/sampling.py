@@ -10,6 +10,8 @@ from typing import NamedTuple, Self
 
 import numpy as np
 
+from napari_ovarian.cohorts.checks import RowFacts
+from napari_ovarian.cohorts.rows import Row
 from napari_ovarian.diagnosis.analysis import usable_tissue
 from napari_ovarian.diagnosis.tumour_search import TumourSearch
 from napari_ovarian.diagnosis.verdict import LEAST_SHARE
@@ -22,9 +24,7 @@ from napari_ovarian.parallel import Mapper, Progress, silent, threaded
 from napari_ovarian.slides.grid import Grid
 from napari_ovarian.slides.opening import open_slide
 from napari_ovarian.slides.slide import Slide
-from napari_ovarian.slides.tissue import find_tissue
-from napari_ovarian.training.checks import RowFacts
-from napari_ovarian.training.rows import Row
+from napari_ovarian.slides.tissue.mask import find_tissue
 from napari_ovarian.training.tumour_cells import Find, Part, divide
 
 FIELD_PATCHES = 2  # an image of at most so many patches a side is a field that someone picked

@@ -4,11 +4,11 @@ from collections.abc import Sequence
 
 import numpy as np
 
+from napari_ovarian.cohorts.checks import RowFacts
 from napari_ovarian.errors import OvarianError
 from napari_ovarian.models.card import Task
 from napari_ovarian.models.geometry import TOLERANCE, Geometry
 from napari_ovarian.models.recipe import Recipe
-from napari_ovarian.training.checks import RowFacts
 
 LEAST_PX = 64  # along a patch, at any resolution
 STRIDE = 8  # of the coarsest descriptors, which must divide a cell

@@ -5,13 +5,13 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from napari_ovarian.cohorts.checks import is_loose_field
 from napari_ovarian.diagnosis.aggregation import Patches
 from napari_ovarian.diagnosis.calibration import Case, fit_sharpness
 from napari_ovarian.models.classifiers import Classifier, Lesson, log_softmax
 from napari_ovarian.models.familiarity import principal_axes
 from napari_ovarian.models.recipe import Recipe
 from napari_ovarian.parallel import Progress, silent
-from napari_ovarian.training.checks import is_loose_field
 from napari_ovarian.training.sampling import Sample
 from napari_ovarian.training.splits import patient_folds, site_folds
 

@@ -4,9 +4,9 @@ from pathlib import Path
 
 from napari_ovarian.errors import OvarianError
 from napari_ovarian.parallel import Progress, silent, threaded
-from napari_ovarian.review.agreement import Agreement, measure
-from napari_ovarian.review.project import Project
-from napari_ovarian.review.worklist import Case
+from napari_ovarian.reading.agreement import Agreement, measure
+from napari_ovarian.reading.project import Project
+from napari_ovarian.reading.worklist import Case
 from napari_ovarian.workflows.review import open_project
 
 

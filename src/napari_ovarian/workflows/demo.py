@@ -5,13 +5,13 @@ from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
 
+from napari_ovarian.demo.phantoms import write_phantom
 from napari_ovarian.errors import OvarianError
 from napari_ovarian.models.file import SUFFIX, read_model
 from napari_ovarian.models.model import Model
 from napari_ovarian.models.recipe import load_recipe
 from napari_ovarian.models.subtypes import SUBTYPES
 from napari_ovarian.parallel import Progress, silent, threaded
-from napari_ovarian.slides.phantoms import write_phantom
 from napari_ovarian.storage import home
 
 NOTE = "synthetic: trained on phantoms, not for real slides"

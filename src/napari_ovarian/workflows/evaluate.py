@@ -5,17 +5,17 @@ from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 
+from napari_ovarian.cohorts.cohort import Cohort, read_cohort
 from napari_ovarian.errors import OvarianError
+from napari_ovarian.evaluation.comparison import Workshop, compare, variants
+from napari_ovarian.evaluation.finished import new_to, score_model
+from napari_ovarian.evaluation.folds import choose_split
+from napari_ovarian.evaluation.results import BASELINE, Entry, Evaluation
 from napari_ovarian.models.card import Task
 from napari_ovarian.models.model import Model
 from napari_ovarian.models.recipe import Recipe, load_recipe
 from napari_ovarian.parallel import Mapper, Progress, silent
 from napari_ovarian.storage import require_writable
-from napari_ovarian.training.cohort import Cohort, read_cohort
-from napari_ovarian.training.evaluation.comparison import Workshop, compare, variants
-from napari_ovarian.training.evaluation.finished import new_to, score_model
-from napari_ovarian.training.evaluation.folds import choose_split
-from napari_ovarian.training.evaluation.results import BASELINE, Entry, Evaluation
 from napari_ovarian.training.sampling import Source
 from napari_ovarian.workflows.catalogue import load_model
 from napari_ovarian.workflows.cluster import mapper_for

@@ -7,18 +7,18 @@ from contextlib import AbstractContextManager, nullcontext
 from dataclasses import dataclass, replace
 from pathlib import Path
 
+from napari_ovarian.cohorts.clutter import is_exported_heatmap, is_never_slide
+from napari_ovarian.cohorts.cohort import AMBIGUOUS_ADDRESSES, Cohort, is_cohort, read_cohort
+from napari_ovarian.cohorts.rows import Row
+from napari_ovarian.cohorts.sources import read_folder, table_in
 from napari_ovarian.errors import OvarianError
-from napari_ovarian.review import project
-from napari_ovarian.slides.annotations import read_regions
+from napari_ovarian.reading import project
+from napari_ovarian.slides.annotations.files import read_regions
 from napari_ovarian.slides.location import Address, Location, location
 from napari_ovarian.slides.opening import slide_location
 from napari_ovarian.slides.pixel_size import given
 from napari_ovarian.slides.regions import Region
 from napari_ovarian.slides.slide import Slide
-from napari_ovarian.training.clutter import is_exported_heatmap, is_never_slide
-from napari_ovarian.training.cohort import AMBIGUOUS_ADDRESSES, Cohort, is_cohort, read_cohort
-from napari_ovarian.training.rows import Row
-from napari_ovarian.training.sources import read_folder, table_in
 from napari_ovarian.workflows.results_folder import ResultsFolder, by_slide
 
 Input = Slide | Cohort | str | Location

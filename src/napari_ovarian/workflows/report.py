@@ -4,21 +4,21 @@ import re
 from collections.abc import Iterator
 from pathlib import Path
 
+from napari_ovarian.cohorts.cohort import Cohort, is_cohort
+from napari_ovarian.cohorts.rows import Row, listed
 from napari_ovarian.errors import OvarianError
 from napari_ovarian.exports.report import case_name, write_report
 from napari_ovarian.models.model import Model
 from napari_ovarian.parallel import Progress, silent
-from napari_ovarian.review.history import History
-from napari_ovarian.review.journal import Journal
-from napari_ovarian.review.project import Project
-from napari_ovarian.review.unmatched import unmatched_remark
-from napari_ovarian.review.worklist import Case
-from napari_ovarian.review.workup import Workup
+from napari_ovarian.reading.history import History
+from napari_ovarian.reading.journal import Journal
+from napari_ovarian.reading.project import Project
+from napari_ovarian.reading.unmatched import unmatched_remark
+from napari_ovarian.reading.worklist import Case
+from napari_ovarian.reading.workup import Workup
 from napari_ovarian.slides.location import Address, Location, location
 from napari_ovarian.slides.opening import slide_location
 from napari_ovarian.storage import home
-from napari_ovarian.training.cohort import Cohort, is_cohort
-from napari_ovarian.training.rows import Row, listed
 from napari_ovarian.workflows.catalogue import load_model
 from napari_ovarian.workflows.review import open_project
 

@@ -19,16 +19,16 @@ from typing import Any, NamedTuple
 
 from filelock import FileLock
 
+from napari_ovarian.cohorts.cohort import Cohort
+from napari_ovarian.cohorts.rows import Row
 from napari_ovarian.diagnosis.result import Result
 from napari_ovarian.diagnosis.saved import key_of
 from napari_ovarian.errors import OvarianError
 from napari_ovarian.models.file import SUFFIX, read_model
 from napari_ovarian.models.model import Model
-from napari_ovarian.slides.formats.deepzoom_folders import is_descriptor, short_name
 from napari_ovarian.slides.location import Address, Location, location
+from napari_ovarian.slides.readers.deepzoom_folders import is_descriptor, short_name
 from napari_ovarian.storage import changing, draft_of, remove, writing
-from napari_ovarian.training.cohort import Cohort
-from napari_ovarian.training.rows import Row
 
 VERSION = 1
 PATCHES, RESULT = "patches.csv", "result.json"

@@ -3,10 +3,10 @@
 from contextlib import suppress
 from pathlib import Path
 
+from napari_ovarian.cohorts.cohort import Cohort, read_cohort
 from napari_ovarian.errors import OvarianError
-from napari_ovarian.review.project import Project
+from napari_ovarian.reading.project import Project
 from napari_ovarian.slides.location import Address, Location
-from napari_ovarian.training.cohort import Cohort, read_cohort
 from napari_ovarian.workflows.results_folder import ResultsFolder
 
 

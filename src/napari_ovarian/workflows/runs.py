@@ -10,11 +10,11 @@ from pathlib import Path
 
 from filelock import FileLock, Timeout
 
+from napari_ovarian.cohorts.rows import Row
 from napari_ovarian.errors import OvarianError
 from napari_ovarian.exports.summary import write_summary
 from napari_ovarian.models.model import Model
 from napari_ovarian.storage import DRAFTS, remove
-from napari_ovarian.training.rows import Row
 from napari_ovarian.workflows.results_folder import Listing, ResultsFolder, by_slide
 
 _CODE = 10  # the characters that end the name of a slide's folder, and follow from its path

@@ -5,15 +5,15 @@ from dataclasses import replace
 
 import numpy as np
 
+from napari_ovarian.cohorts.checks import RowFacts
+from napari_ovarian.cohorts.rows import Labels, Row
 from napari_ovarian.errors import OvarianError
 from napari_ovarian.models.model import Model
 from napari_ovarian.models.recipe import load_recipe
 from napari_ovarian.slides.regions import Region
 from napari_ovarian.slides.slide import Slide
-from napari_ovarian.training.checks import RowFacts
 from napari_ovarian.training.extraction import extract, fit_extractors
 from napari_ovarian.training.fitting import model_from
-from napari_ovarian.training.rows import Labels, Row
 from napari_ovarian.training.sampling import Source, draw_sample
 from napari_ovarian.training.scale import choose_geometry
 

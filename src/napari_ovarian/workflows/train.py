@@ -6,6 +6,9 @@ from dataclasses import replace
 from pathlib import Path
 from typing import cast, get_args
 
+from napari_ovarian.cohorts.cohort import Cohort, check_for_training, read_cohort
+from napari_ovarian.cohorts.overview import overview
+from napari_ovarian.cohorts.rows import listed
 from napari_ovarian.errors import OvarianError
 from napari_ovarian.models.card import Task
 from napari_ovarian.models.file import is_model
@@ -13,11 +16,8 @@ from napari_ovarian.models.model import Model
 from napari_ovarian.models.recipe import Recipe, load_recipe
 from napari_ovarian.parallel import Progress, silent
 from napari_ovarian.storage import require_writable
-from napari_ovarian.training.cohort import Cohort, check_for_training, read_cohort
 from napari_ovarian.training.finding import tumour_sample
 from napari_ovarian.training.fitting import fit_model
-from napari_ovarian.training.overview import overview
-from napari_ovarian.training.rows import listed
 from napari_ovarian.training.sampling import Sample, Source
 from napari_ovarian.training.scale import choose_geometry
 from napari_ovarian.workflows.catalogue import load_model

@@ -5,8 +5,8 @@ from qtpy.QtCore import Qt
 from qtpy.QtTest import QTest
 from qtpy.QtWidgets import QApplication
 
-from napari_ovarian.plugin.cases.dock import CasesDock
-from tests.review.made import label_folders
+from napari_ovarian.plugin.docks.cases.dock import CasesDock
+from tests.reading.made import label_folders
 
 
 class Reader:

@@ -7,10 +7,10 @@ from qtpy.QtTest import QTest
 from qtpy.QtWidgets import QFileDialog, QLineEdit, QListWidget, QPlainTextEdit
 
 from napari_ovarian.errors import OvarianError
-from napari_ovarian.plugin.cases.stains import HIDDEN
-from napari_ovarian.plugin.review.dock import ReviewDock
+from napari_ovarian.plugin.docks.cases.stains import HIDDEN
+from napari_ovarian.plugin.docks.slide.dock import ReviewDock
 from tests.plugin.gestures import choose, press, readable
-from tests.review.made import square, table
+from tests.reading.made import square, table
 
 MARKUP = "<b>=1+1</b>"
 

@@ -10,13 +10,13 @@ from napari_ovarian.plugin.slide_dialogs import PixelSizeDialog
 from napari_ovarian.slides.opening import open_slide
 from napari_ovarian.workflows.classify import classify
 from tests.plugin.gestures import drag
-from tests.review.made import read, square, table
+from tests.reading.made import read, square, table
 
 # Draws a region with the mouse, commits a read, says so, and goes on until it is killed.
 DOOMED = """
 import sys, napari
 from qtpy.QtTest import QTest
-from napari_ovarian.plugin.cases.dock import CasesDock
+from napari_ovarian.plugin.docks.cases.dock import CasesDock
 from tests.plugin.gestures import drag
 viewer = napari.Viewer()
 dock = CasesDock(viewer)

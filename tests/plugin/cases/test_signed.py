@@ -4,7 +4,7 @@ from qtpy.QtGui import QGuiApplication
 
 from napari_ovarian import load_model
 from tests.plugin.gestures import choose
-from tests.review.made import table
+from tests.reading.made import table
 
 
 def test_a_signed_case_stays_as_signed_until_it_is_amended(reader, folder, diagnosis_model):

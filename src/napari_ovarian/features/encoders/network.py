@@ -9,8 +9,8 @@ from PIL import Image
 from pydantic import Field, model_validator
 from safetensors.numpy import load_file
 
-from napari_ovarian.features.convolution import Layer, density_codes
 from napari_ovarian.features.encoders.windows import pictures
+from napari_ovarian.features.kernels.convolution import Layer, density_codes
 from napari_ovarian.features.parts import Encoder
 
 BUNDLED = Path(__file__).with_name("dictionaries")

@@ -6,7 +6,7 @@ from typing import Any
 import numba
 import numpy as np
 
-from napari_ovarian.features.simd import (
+from napari_ovarian.features.kernels.simd import (
     LANES,
     aligned,
     larger,

@@ -1,0 +1,1 @@
+"""Tables, folders and labels, and the checks that they must pass."""

@@ -1,0 +1,184 @@
+"""Everything that would stop or spoil a training run, found before it starts."""
+
+import math
+import statistics
+from collections.abc import Sequence
+from dataclasses import dataclass, field, replace
+
+from napari_ovarian.cohorts.region_labels import classed_by_name, training_regions
+from napari_ovarian.cohorts.rows import Labels, Problem, Row, disagreements, listed
+from napari_ovarian.errors import OvarianError
+from napari_ovarian.models.subtypes import SUBTYPES
+from napari_ovarian.parallel import Progress, threaded
+from napari_ovarian.slides.annotations.files import Annotations, read_regions
+from napari_ovarian.slides.regions import Region
+
+FEWEST_PATIENTS = 2  # of a class: one to learn from while another is held out
+_LARGEST_DECODED = 25_000_000  # pixels; a larger PNG or JPEG is too slow to look into here
+# A cohort trains at the scale of its coarsest and its smallest image, so a stray one costs all.
+_STRAY_SHARE, _STRAY_FACTOR = 0.05, 4
+_AMPLE_MPP, _AMPLE_UM = 0.5, 1000  # images finer or wider than this gain a model little
+_WIDEST_FIELD_UM = 5000  # about what a camera sees through a 2× objective
+
+
+@dataclass(frozen=True)
+class RowFacts:
+    """What opening a row's files showed."""
+
+    shape: tuple[int, int]
+    pixel_size: tuple[float, float]
+    fingerprint: str
+    regions: list[Region]  # each is either excluded or labelled with the class to learn there
+    classed: list[Region] = field(default_factory=list)  # those drawn with a class, as drawn
+    notes: list[str] = field(default_factory=list)  # on the regions file
+    has_pyramid: bool = True
+
+    @property
+    def narrowest_um(self) -> float:
+        return min(self.shape[0] * self.pixel_size[0], self.shape[1] * self.pixel_size[1])
+
+
+def is_loose_field(row: Row, facts: RowFacts) -> bool:
+    """Whether an image is a field of view whose slide, case and patient are all unknown."""
+    is_field = not facts.has_pyramid and facts.narrowest_um < _WIDEST_FIELD_UM
+    return is_field and row.patient == str(row.path)
+
+
+def examine(
+    rows: Sequence[Row], task: str, progress: Progress, count_classes: bool
+) -> tuple[list[RowFacts], list[Problem]]:
+    """Open every row's files. The facts match the rows only if there are no problems."""
+    labels = Labels(task)
+    row_labels = {labels(row.label) for row in rows if row.label}
+    facts: list[RowFacts] = []
+    problems: list[Problem] = []
+    images: list[str] = []
+    numbers: list[int] = []  # of the rows that have facts
+    patients: dict[str, dict[str, int]] = {}  # by class, each with the number of a row
+    main_classes: set[str] = set()  # all but those that are only ever drawn beside a diagnosis
+    for row, (opened, sentences) in zip(rows, threaded(_open, rows), strict=True):
+        progress("Checking the cohort", len(images) + 1, len(rows))
+        images.append(opened.fingerprint if opened else str(row.path))
+        regions = []
+        if opened:
+            named = [classed_by_name(region, labels, row_labels) for region in opened.regions]
+            opened = replace(opened, regions=named)
+        if not row.label and not row.regions:
+            sentences.append(
+                f"{row.path.name} has no label, or only a note such as '?' or 'exclude'; give it "
+                "a label, or leave it out."
+            )
+        elif opened and row.regions:
+            try:
+                regions = training_regions(row, opened.regions, opened.shape, labels, row_labels)
+            except OvarianError as error:
+                sentences.append(str(error))
+        if opened:
+            classed = [region for region in opened.regions if region.label and not region.excluded]
+            facts.append(replace(opened, regions=regions, classed=classed))
+            numbers.append(row.number)
+        problems += [Problem((row.number,), sentence) for sentence in sentences]
+        drawn = [region.label for region in regions if not region.excluded]
+        classes = list(filter(None, drawn or [row.label]))
+        for label in classes:
+            patients.setdefault(label, {}).setdefault(row.patient, row.number)
+        diagnoses = [label for label in classes if label == row.label or label in SUBTYPES]
+        main_classes.update(diagnoses if diagnoses and task == "diagnosis" else classes)
+
+    problems += _contradictions(rows, images, task)
+    if count_classes:
+        problems += _thin_classes({label: patients[label] for label in main_classes})
+        problems += _strays(dict(zip(numbers, facts, strict=True))) if facts else []
+        thin = {label for label, some in patients.items() if len(some) < FEWEST_PATIENTS}
+        facts = [_excluding(thin - main_classes, fact) for fact in facts]
+    return facts, problems
+
+
+def _excluding(classes: set[str], facts: RowFacts) -> RowFacts:
+    regions = [
+        replace(region, excluded=True) if region.label in classes else region
+        for region in facts.regions
+    ]
+    return replace(facts, regions=regions)
+
+
+def _open(row: Row) -> tuple[RowFacts | None, list[str]]:
+    """A row's facts, with its regions as drawn, and its problems."""
+    slide, facts, sentences = None, None, []
+    try:
+        with row.open() as slide:
+            if slide.pixel_size is None:
+                # Without the file's name, so that thousands of such rows share one line.
+                sentences.append("The pixel size is unknown; add an mpp column, or give --mpp.")
+            else:
+                if not slide.source.flat or math.prod(slide.shape) <= _LARGEST_DECODED:
+                    slide.require_analysable()
+                facts = RowFacts(
+                    slide.shape,
+                    slide.pixel_size,
+                    slide.fingerprint,
+                    [],
+                    has_pyramid=slide.stored_levels > 1,
+                )
+    except OvarianError as error:
+        sentences.append(str(error))
+    try:
+        drawn = read_regions(row.regions, slide) if row.regions else Annotations([], 0, [])
+    except OvarianError as error:
+        return None, [*sentences, str(error)]
+    return facts and replace(facts, regions=drawn.regions, notes=drawn.notes), sentences
+
+
+def _contradictions(rows: Sequence[Row], images: list[str], task: str) -> list[Problem]:
+    problems = [
+        Problem(numbers, f"One image is listed under the patients {values}; keep one of them.")
+        for _, numbers, values in disagreements(rows, images, "patient")
+    ]
+    # Rows may share an image under several labels if each says where its own label applies.
+    whole = [None if row.regions else image for row, image in zip(rows, images, strict=True)]
+    labelled_twice = {
+        numbers: f"One image has the labels {values}; keep one of them."
+        for _, numbers, values in disagreements(rows, whole, "label")
+    }
+    if task == "diagnosis":
+        for slide, numbers, values in disagreements(rows, (row.slide for row in rows), "label"):
+            labelled_twice[numbers] = f"Slide {slide!r} has the labels {values}; keep one of them."
+    return problems + [Problem(*problem) for problem in labelled_twice.items()]
+
+
+def _strays(facts: dict[int, RowFacts]) -> list[Problem]:
+    """The few images, such as thumbnails, that are far coarser or smaller than the rest."""
+    mpp = {number: max(fact.pixel_size) for number, fact in facts.items()}
+    width = {number: fact.narrowest_um for number, fact in facts.items()}
+    usual_mpp, usual_width = statistics.median(mpp.values()), statistics.median(width.values())
+    coarse = [n for n in facts if mpp[n] > _STRAY_FACTOR * max(usual_mpp, _AMPLE_MPP)]
+    small = [n for n in facts if width[n] < min(usual_width, _AMPLE_UM) / _STRAY_FACTOR]
+    causes = {
+        f"coarser than the usual {usual_mpp:.3g} µm per pixel": coarse,
+        f"smaller than the usual {usual_width:,.0f} µm across": small,
+    }
+    return [
+        Problem(
+            tuple(numbers),
+            f"The image is far {cause}, and the whole cohort would train at its scale; check its "
+            "pixel size, or leave it out.",
+        )
+        for cause, numbers in causes.items()
+        if 0 < len(numbers) <= max(1, _STRAY_SHARE * len(facts))
+    ]
+
+
+def _thin_classes(patients: dict[str, dict[str, int]]) -> list[Problem]:
+    problems = [
+        Problem(
+            tuple(rows.values()),
+            f"Class {label!r} has only one patient, and training needs {FEWEST_PATIENTS}; "
+            "check its spelling, add patients or leave it out.",
+        )
+        for label, rows in patients.items()
+        if len(rows) < FEWEST_PATIENTS
+    ]
+    if len(patients) == 1:
+        only = listed(map(repr, patients))
+        problems.append(Problem((), f"The only class is {only}; training needs at least two."))
+    return problems

@@ -1,0 +1,1 @@
+"""Drawn slides, for the demonstration and for tests."""

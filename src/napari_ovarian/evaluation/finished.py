@@ -1,0 +1,90 @@
+"""Scoring a finished model on slides that are new to it."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+from pathlib import Path
+
+import numpy as np
+
+from napari_ovarian.cohorts.rows import Labels, listed
+from napari_ovarian.errors import OvarianError
+from napari_ovarian.evaluation.comparison import SEEN, Workshop, finder_saw
+from napari_ovarian.evaluation.results import Entry
+from napari_ovarian.evaluation.sweeps import dictionary_size
+from napari_ovarian.evaluation.trials import try_model
+from napari_ovarian.models.model import Model, identities
+from napari_ovarian.models.subtypes import SUBTYPES
+from napari_ovarian.training.sampling import Finding, Source, classes_of, draw_sample
+
+
+def new_to(model: Model, sources: Sequence[Source], cohort: Path) -> tuple[list[Source], list[str]]:
+    """The rows of patients none of whose images trained the model, and a note of the others."""
+    seen = np.isin(identities(source.facts.fingerprint for source in sources), model.seen)
+    trained = [source.row for source, known in zip(sources, seen, strict=True) if known]
+    patients, slides = {row.patient for row in trained}, {row.slide for row in trained}
+    new = [source for source in sources if source.row.patient not in patients]
+    if not new:
+        raise OvarianError(
+            f"The model {model.name} was trained on every patient in {cohort}, so nothing is left "
+            "to test; give slides of new patients, or leave out --model to cross-validate."
+        )
+    others = {source.row.slide for source in sources if source.row.patient in patients} - slides
+    note = (
+        f"Slides left out: {len(slides):,} that the model was trained on, and {len(others):,} more "
+        "of the same patients."
+    )
+    return new, [note] * bool(trained)
+
+
+def score_model(model: Model, sources: Sequence[Source], cohort: Path, shop: Workshop) -> Entry:
+    card, spelt = model.card, Labels(model.card.task)
+    known = {spelt(name): k for k, name in enumerate(card.classes)}
+    needed = {label for source in sources for label in _must_know(source, card.task)}
+    if lacking := sorted(label for label in needed if spelt(label) not in known):
+        raise OvarianError(
+            f"{cohort} has {listed(map(repr, lacking))}, which the model {model.name} lacks; leave "
+            f"out those rows, or relabel them as one of {', '.join(card.classes)}."
+        )
+    searched = set(map(spelt, card.diagnoses))
+    diagnoses = tuple(name for name in classes_of(sources) if spelt(name) in searched)
+    sample = draw_sample(
+        sources,
+        card.geometry,
+        card.task,
+        card.recipe,
+        shop.progress,
+        shop.resuming,
+        Finding(model.finder),
+        diagnoses,
+    )
+    labels = np.array([known.get(spelt(name), -1) for name in sample.classes])[sample.labels]
+    respelt = tuple(
+        source._replace(row=replace(source.row, label=card.classes[k]))
+        if (k := known.get(spelt(source.row.label or ""))) is not None
+        else source
+        for source in sources
+    )
+    sample = replace(sample, classes=card.classes, labels=labels, sources=respelt).take(labels >= 0)
+    trial = try_model(sample, model, shop.progress, shop.resuming) if len(sample) else None
+    if trial is None or not len(trial.places):
+        raise OvarianError(
+            f"{cohort} has no usable tissue in patches of {card.geometry.patch_um:.0f} µm; check "
+            "its pixel sizes, or give larger images."
+        )
+    return Entry(
+        card.recipe.name,
+        "slides that are new to the model",
+        sample,
+        [[trial]],
+        [SEEN] * trial.encoder_saw_them + finder_saw(sample),
+        dictionary_size(card.recipe),
+        model=model.name,
+        name=f"model {model.name}",
+    )
+
+
+def _must_know(source: Source, task: str) -> list[str]:
+    """A model need not know the stroma or necrosis that is drawn beside a diagnosis."""
+    if task != "diagnosis" or not source.row.label:
+        return source.labels
+    return [label for label in source.labels if label == source.row.label or label in SUBTYPES]

@@ -1,0 +1,174 @@
+"""What an evaluation found."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, field
+from functools import cached_property
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from napari_ovarian.cohorts.rows import Row
+from napari_ovarian.diagnosis.aggregation import Patches, aggregate
+from napari_ovarian.diagnosis.verdict import Verdict, judge
+from napari_ovarian.evaluation.figures import Figure, Predictions, as_json, verdict_figures
+from napari_ovarian.evaluation.trials import Trial
+from napari_ovarian.models.card import Card, Task
+from napari_ovarian.models.classifiers import log_softmax
+from napari_ovarian.training.sampling import Sample
+from napari_ovarian.training.tumour_cells import Find
+from napari_ovarian.training.validation import slides_of
+
+BASELINE = "colour-histogram"
+
+
+class HeldOutSlide(NamedTuple):
+    row: Row  # the first of its rows
+    repeat: int
+    truth: str
+    probabilities: dict[str, float]  # of the forced choice: all equally likely beforehand
+    verdict: Verdict  # what a user would have been told
+    places: np.ndarray  # of its patches in the sample
+    patches: Patches
+
+    @property
+    def likeliest(self) -> str:
+        return max(self.probabilities, key=lambda name: self.probabilities[name])
+
+
+@dataclass(eq=False)
+class Entry:
+    """One recipe at one size, or one finished model: a line of the comparison."""
+
+    recipe: str
+    split: str  # in words
+    sample: Sample = field(repr=False)
+    trials: Sequence[Sequence[Trial]] = field(repr=False)  # by repeat, then by fold
+    optimistic: list[str]  # the reasons why its figures are too good
+    dictionary_size: int | None = None
+    train_size: int | None = None
+    model: str | None = None
+    name: str = ""  # unique in its evaluation
+
+    @cached_property
+    def _places(self) -> np.ndarray:
+        return np.concatenate([trial.places for repeat in self.trials for trial in repeat])
+
+    @cached_property
+    def index(self) -> np.ndarray:
+        """Where each patch of `patch` is in the sample. Those that a finder passed over are not."""
+        return self._places[self.sample.finds[self._places] == Find.USED]
+
+    @cached_property
+    def patch(self) -> Predictions:
+        found = np.concatenate([trial.probabilities for repeat in self.trials for trial in repeat])
+        found = found[self.sample.finds[self._places] == Find.USED]
+        tested = self.sample.take(self.index)
+        return Predictions(tested.classes, tested.labels, found, tested.groups("patient"))
+
+    @cached_property
+    def slides(self) -> list[HeldOutSlide]:
+        """The tested slides that have one class throughout."""
+        return [slide for repeat in range(len(self.trials)) for slide in self._slides(repeat)]
+
+    @cached_property
+    def slide(self) -> Predictions:
+        classes = self.trials[0][0].card.diagnoses or self.sample.classes
+        found = np.array([list(slide.probabilities.values()) for slide in self.slides])
+        return Predictions(
+            classes,
+            np.array([classes.index(slide.truth) for slide in self.slides], np.intp),
+            found.reshape(-1, len(classes)),
+            self.sample.groups("patient")[[slide.places[0] for slide in self.slides]],
+        )
+
+    @cached_property
+    def verdicts(self) -> dict[str, Figure]:
+        """How the verdicts went; empty for a tissue model."""
+        if self.sample.task != "diagnosis":
+            return {}
+        verdicts, truths = [s.verdict for s in self.slides], [s.truth for s in self.slides]
+        return verdict_figures(verdicts, truths, self.slide.patients)
+
+    @property
+    def headline(self) -> Predictions:
+        """What the model is for: slides for a diagnosis, else patches."""
+        return self.slide if self.sample.task == "diagnosis" else self.patch
+
+    def to_json(self) -> dict[str, Any]:
+        settings = ("recipe", "name", "model", "split", "dictionary_size", "train_size")
+        return {key: getattr(self, key) for key in settings} | {
+            "task": self.sample.task,
+            "baseline": self.recipe == BASELINE and not self.model,
+            "optimistic": bool(self.optimistic),
+            "optimistic_because": self.optimistic,
+            "patch": self.patch.to_json(),
+            "slide": self.slide.to_json(),
+            "verdicts": as_json(self.verdicts) if self.verdicts else None,
+        }
+
+    def _slides(self, repeat: int) -> Iterator[HeldOutSlide]:
+        """A slide whose fields lie in several folds is judged by the model of its first."""
+        trials = self.trials[repeat]
+        index = np.concatenate([trial.places for trial in trials])
+        cards = [trial.card for trial in trials for _ in trial.places]
+        tested = self.sample.take(index)
+        pooled = Patches(
+            np.concatenate([trial.probabilities for trial in trials]),
+            np.concatenate([trial.novelty for trial in trials]),
+            tested.areas,
+        )
+        names = tested.diagnoses or tested.classes
+        for own, k in slides_of(tested):
+            card, finds = cards[own[0]], tested.finds[own]
+            if card.finder:  # it keeps drawn stroma and the like out of a verdict
+                finds[~card.diagnostic[tested.labels[own]] & (finds == Find.USED)] = Find.OTHER
+            verdict = judge(_as_mapped(pooled.take(own), finds, card), card)
+            if (finds == Find.USED).any():  # otherwise the choice is forced on what there is
+                own = own[finds == Find.USED]
+            patches = pooled.take(own)
+            classes, focus = card.diagnoses or card.classes, getattr(card.calibration, "focus", 0.0)
+            if names[k] in classes:
+                diagnostic = np.isin(card.classes, classes)
+                logs = aggregate(patches, diagnostic, card.novelty_limit, focus).logs
+                shares = dict(zip(classes, np.exp(log_softmax(logs)).tolist(), strict=True))
+                row = tested.sources[tested.source[own[0]]].row
+                yield HeldOutSlide(row, repeat, names[k], shares, verdict, index[own], patches)
+
+
+def _as_mapped(patches: Patches, finds: np.ndarray, card: Card) -> Patches:
+    """As a heatmap holds them, where what the finder passed over has a class that is not tumour."""
+    if not card.finder:
+        return patches
+    shares = np.pad(patches.probabilities, ((0, 0), (0, len(card.map_classes) - len(card.classes))))
+    shares[finds != Find.USED] = np.eye(shares.shape[1])[card.diagnostic.argmin()]
+    conditions = [finds == Find.OTHER, finds == Find.UNFAMILIAR]
+    return Patches(shares, np.select(conditions, [0, np.inf], patches.novelty), patches.areas)
+
+
+@dataclass(frozen=True)
+class Evaluation(Sequence[Entry]):
+    """Its entries in the order asked for, with the baseline last."""
+
+    task: Task
+    entries: list[Entry]
+    notes: list[str]  # what was left out, and other caveats; they name no one
+
+    def __len__(self) -> int:
+        return len(self.entries)
+
+    def __getitem__(self, index: Any) -> Any:
+        return self.entries[index]
+
+    @property
+    def unit(self) -> str:
+        return "slide" if self.task == "diagnosis" else "patch"
+
+    @property
+    def reasons(self) -> list[str]:
+        """Why any of the figures is optimistic, each reason once."""
+        return list(dict.fromkeys(reason for entry in self for reason in entry.optimistic))
+
+    def mark(self, entry: Entry) -> str:
+        """Goes beside an entry's figures, and refers to `reasons`, counting from 1."""
+        numbers = ", ".join(str(self.reasons.index(reason) + 1) for reason in entry.optimistic)
+        return f"optimistic ({numbers})" if numbers else ""

@@ -1,0 +1,1 @@
+"""The vector instructions and convolutions that the encoders run on."""

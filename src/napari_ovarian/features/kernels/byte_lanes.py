@@ -1,0 +1,163 @@
+"""A run of int32 sums in vector registers, to which products of bytes are added four at a time.
+
+Most processors have one instruction for this, four times as fast as multiplying floats, but LLVM
+does not find it by itself. Codes stop at 127, so that every one of these instructions gives the
+exact sum, whether it takes them as signed or would saturate. Nothing here checks bounds.
+"""
+
+from collections.abc import Callable
+from functools import partial
+from typing import Any
+
+from llvmlite import binding, ir
+from numba import types
+from numba.extending import models, register_model
+
+from napari_ovarian.features.kernels.simd import (
+    FEATURES,
+    LANES,
+    PROCESSOR,
+    TRIPLE,
+    address,
+    call,
+    has,
+    in_every_lane,
+    intrinsic,
+)
+
+LARGEST_CODE = 127
+
+
+def _integers(bits: int, count: int) -> Any:
+    return ir.VectorType(ir.IntType(bits), count)
+
+
+def _pick(builder: Any, first: Any, second: Any, lanes: range) -> Any:
+    return builder.shuffle_vector(first, second, _integers(32, len(lanes))(list(lanes)))
+
+
+def _vnni(builder: Any, sums: Any, codes: Any, weights: Any) -> Any:
+    name = f"llvm.x86.avx512.vpdpbusd.{32 * sums.type.count}"
+    words = (builder.bitcast(part, sums.type) for part in (codes, weights))
+    return call(builder, name, sums.type, sums, *words)
+
+
+def _in_pairs(first: str, second: str, builder: Any, sums: Any, codes: Any, weights: Any) -> Any:
+    shorts = _integers(16, 2 * sums.type.count)
+    pairs = call(builder, f"llvm.x86.{first}", shorts, codes, weights)
+    return builder.add(sums, call(builder, f"llvm.x86.{second}", sums.type, pairs, shorts(1)))
+
+
+def _arm(builder: Any, sums: Any, codes: Any, weights: Any) -> Any:
+    return call(builder, "llvm.aarch64.neon.sdot.v4i32.v16i8", sums.type, sums, codes, weights)
+
+
+def _portable(builder: Any, sums: Any, codes: Any, weights: Any) -> Any:
+    shorts = _integers(16, codes.type.count)
+    products = builder.mul(builder.sext(codes, shorts), builder.sext(weights, shorts))
+    for bits in 16, 32:
+        count = products.type.count
+        halves = [_pick(builder, products, products, range(k, count, 2)) for k in (0, 1)]
+        products = builder.add(*(builder.sext(h, _integers(bits, count // 2)) for h in halves))
+    return builder.add(sums, products)
+
+
+_PROBE = """
+declare i32 @llvm.vector.reduce.add.v16i32(<16 x i32>)
+define i32 @probe(<16 x i8> %bytes) {
+  %wide = sext <16 x i8> %bytes to <16 x i32>
+  %squares = mul <16 x i32> %wide, %wide
+  %sum = call i32 @llvm.vector.reduce.add.v16i32(<16 x i32> %squares)
+  ret i32 %sum
+}"""
+
+
+def _has_arm_dot_product() -> bool:
+    """LLVM knows from the processor's name, but does not list it among the features."""
+    if not TRIPLE.startswith(("aarch64", "arm64")):
+        return False
+    machine = binding.Target.from_triple(TRIPLE).create_target_machine(PROCESSOR, FEATURES)
+    return "sdot" in machine.emit_assembly(binding.parse_assembly(_PROBE))
+
+
+_CHOICES: list[tuple[bool, str, int, Callable[..., Any]]] = [
+    (has("avx512vnni"), "AVX-512 VNNI", 16, _vnni),
+    (
+        has("avx512bw"),
+        "AVX-512",
+        16,
+        partial(_in_pairs, "avx512.pmaddubs.w.512", "avx512.pmaddw.d.512"),
+    ),
+    (has("avxvnni"), "AVX-VNNI", 8, _vnni),
+    (has("avx2"), "AVX2", 8, partial(_in_pairs, "avx2.pmadd.ub.sw", "avx2.pmadd.wd")),
+    (has("ssse3"), "SSSE3", 4, partial(_in_pairs, "ssse3.pmadd.ub.sw.128", "sse2.pmadd.wd")),
+    (_has_arm_dot_product(), "Arm dot product", 4, _arm),
+    (True, "portable", 4, _portable),
+]
+INSTRUCTIONS, _WIDTH, _add_products = next(choice[1:] for choice in _CHOICES if choice[0])
+_SUMS, _FLOATS = _integers(32, LANES), ir.VectorType(ir.FloatType(), LANES)
+
+
+class _Sums(types.Type):
+    pass
+
+
+_sums = _Sums("Sums")
+register_model(_Sums)(lambda manager, kind: models.PrimitiveModel(manager, kind, _SUMS))
+
+
+@intrinsic
+def no_sums(typing: Any) -> Any:
+    return _sums(), lambda *_: _SUMS(None)
+
+
+@intrinsic
+def add_products(typing: Any, sums: Any, codes: Any, at: Any, filters: Any, start: Any) -> Any:
+    """Four uint8 codes times each lane's four int8 weights. Both are found by a flat index."""
+
+    def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        four = address(context, builder, codes, ir.IntType(32), *arguments[1:3])
+        register = _integers(8, 4 * _WIDTH)
+        fours = builder.bitcast(
+            in_every_lane(builder, builder.load(four, align=1), _WIDTH), register
+        )
+        first, parts = address(context, builder, filters, register, *arguments[3:]), []
+        for k in range(LANES // _WIDTH):
+            weights = builder.load(builder.gep(first, [ir.IntType(32)(k)]), align=1)
+            part = _pick(builder, arguments[0], arguments[0], range(k * _WIDTH, (k + 1) * _WIDTH))
+            parts.append(_add_products(builder, part, fours, weights))
+        while parts[1:]:
+            both = range(2 * parts[0].type.count)
+            parts = [_pick(builder, parts[k], parts[k + 1], both) for k in range(0, len(parts), 2)]
+        return parts[0]
+
+    return _sums(_sums, codes, types.intp, filters, types.intp), emit
+
+
+@intrinsic
+def larger(typing: Any, a: Any, b: Any) -> Any:
+    def emit(context: Any, builder: Any, signature: Any, pair: Any) -> Any:
+        return builder.select(builder.icmp_signed(">", *pair), *pair)
+
+    return _sums(_sums, _sums), emit
+
+
+@intrinsic
+def store_codes(typing: Any, codes: Any, at: Any, sums: Any, shrinkage: Any, start: Any) -> Any:
+    """The nearest codes to sums × gains − thresholds. `shrinkage` holds a run of each."""
+
+    def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        first = address(context, builder, shrinkage, _FLOATS, *arguments[3:])
+        gains, thresholds = (
+            builder.load(builder.gep(first, [ir.IntType(32)(k)]), align=4) for k in (0, 1)
+        )
+        values = builder.fsub(
+            builder.fmul(builder.sitofp(arguments[2], _FLOATS), gains), thresholds
+        )
+        for test, limit in (">", _FLOATS(0.0)), ("<", _FLOATS(float(LARGEST_CODE))):
+            values = builder.select(builder.fcmp_ordered(test, values, limit), values, limit)
+        whole = builder.fptosi(builder.fadd(values, _FLOATS(0.5)), _SUMS)
+        small = builder.trunc(whole, _integers(8, LANES))
+        builder.store(small, address(context, builder, codes, small.type, *arguments[:2]), align=1)
+
+    return types.void(codes, types.intp, _sums, shrinkage, types.intp), emit

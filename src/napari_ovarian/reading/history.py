@@ -1,0 +1,150 @@
+"""Where one reader stands with one case, worked out from the records."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from typing import TypeVar
+
+from napari_ovarian.reading.records import (
+    Drawn,
+    Entry,
+    Erased,
+    Fact,
+    Look,
+    Name,
+    Note,
+    Opinion,
+    Read,
+    Stain,
+)
+from napari_ovarian.slides.regions import Region
+
+Kind = TypeVar("Kind", bound=Fact)
+
+
+@dataclass(frozen=True)
+class History:
+    entries: tuple[Entry, ...] = ()
+
+    def of(self, kind: type[Kind]) -> Iterator[tuple[Entry, Kind]]:
+        return ((entry, entry.fact) for entry in self.entries if isinstance(entry.fact, kind))
+
+    @property
+    def first(self) -> Read | None:
+        """The answers show once it is committed, so nothing later can stand in for it."""
+        return next((read for _, read in self.of(Read)), None)
+
+    @property
+    def signed(self) -> Read | None:
+        return next((read for _, read in reversed([*self.of(Read)]) if read.signed), None)
+
+    @property
+    def signature(self) -> Entry | None:
+        """The entry of the signed diagnosis that stands."""
+        return next((entry for entry, read in reversed([*self.of(Read)]) if read.signed), None)
+
+    def until(self, last: Entry) -> "History":
+        return History(tuple(entry for entry in self.entries if entry.number <= last.number))
+
+    @property
+    def as_signed(self) -> "History":
+        """Without what was recorded after the signature, if there is one."""
+        return self.until(self.signature) if self.signature else self
+
+    @property
+    def unsigned_changes(self) -> list[str]:
+        """The stains and regions that differ from what was signed, and so await an amendment."""
+        signed = self.as_signed
+        stains = (
+            f"{marker} {self.stains.get(marker, 'withdrawn')}"
+            for marker in signed.stains | self.stains
+            if signed.stains.get(marker) != self.stains.get(marker)
+        )
+        return [*stains, *_region_changes(self.entries[len(signed.entries) :])]
+
+    @property
+    def latest(self) -> Read | None:
+        return self.signed or self.first
+
+    @property
+    def revealed(self) -> bool:
+        return any(isinstance(entry.fact, Read | Look) for entry in self.entries)
+
+    @property
+    def looked_early(self) -> bool:
+        steps = (entry.fact for entry in self.entries if isinstance(entry.fact, Read | Look))
+        return isinstance(next(steps, None), Look)
+
+    @property
+    def status(self) -> str:
+        if self.latest and self.unsigned_changes:
+            return f"Signed: {self.latest.diagnosis}, with changes to sign"
+        if self.latest:
+            return f"{'Signed' if self.signed else 'To sign'}: {self.latest.diagnosis}"
+        return "Looked early" if self.revealed else "To read"
+
+    @property
+    def reads(self) -> list[tuple[str, Entry, Read]]:
+        """Each read, after the words for its place among the others."""
+        found: list[tuple[str, Entry, Read]] = []
+        for entry, read in self.of(Read):
+            if read.signed:
+                words = "Amended" if any(earlier.signed for *_, earlier in found) else "Signed"
+                if entry is not self.signature:
+                    words += ", superseded"
+            elif found or self.looked_early:
+                words = "Read after looking"
+            else:
+                words = "Blind read"
+            found.append((words, entry, read))
+        return found
+
+    @property
+    def opinions(self) -> dict[str, Opinion]:
+        """By the model's checksum."""
+        return {entry.model: opinion for entry, opinion in self.of(Opinion)}
+
+    @property
+    def stains(self) -> dict[str, str]:
+        results = {stain.marker: stain.result for _, stain in self.of(Stain)}
+        return {marker: result for marker, result in results.items() if result}
+
+    @property
+    def name(self) -> str:
+        return ["", *(name.text for _, name in self.of(Name))][-1]
+
+    @property
+    def notes(self) -> dict[int, str]:
+        """Those that stand, by number: more than one if two windows wrote at once."""
+        replaced = {number for _, note in self.of(Note) for number in note.replaces}
+        return {e.number: note.text for e, note in self.of(Note) if e.number not in replaced}
+
+    def regions(self, slide: str, given: Sequence[Region] = ()) -> list[Region]:
+        """Those on the slide with this fingerprint, starting from the ones that it came with."""
+        standing = {drawn.key: drawn for drawn in (Drawn.of(slide, region) for region in given)}
+        for entry in self.entries:
+            if isinstance(entry.fact, Drawn) and entry.fact.slide == slide:
+                standing[entry.fact.key] = entry.fact
+            elif isinstance(entry.fact, Erased):
+                standing.pop(entry.fact.key, None)
+        return [drawn.region for drawn in standing.values()]
+
+
+def _region_changes(entries: Sequence[Entry]) -> Iterator[str]:
+    """A region that was drawn and then erased, or the reverse, is no change."""
+    net: dict[str, Drawn | Erased] = {}
+    for fact in (entry.fact for entry in entries):
+        if isinstance(fact, Drawn | Erased) and type(net.setdefault(fact.key, fact)) is not type(
+            fact
+        ):
+            del net[fact.key]
+    for fact in net.values():
+        if isinstance(fact, Erased):
+            yield "a region removed"
+        else:
+            yield f"region {fact.name} drawn" if fact.name else "a region drawn"
+
+
+def edits(slide: str, before: Sequence[Region], after: Sequence[Region]) -> list[Fact]:
+    """Only what changed is recorded, so two windows can draw on one slide."""
+    gone = [Erased(key=Drawn.of(slide, old).key) for old in before if old not in after]
+    return [*gone, *(Drawn.of(slide, new) for new in after if new not in before)]

@@ -1,0 +1,74 @@
+"""A worklist's cases, each with a code of its own, and which of them a record is about."""
+
+import hashlib
+from collections import Counter
+from collections.abc import Iterable, Mapping, Sequence
+from pathlib import Path
+from typing import Self
+
+from napari_ovarian.cohorts.rows import Row
+from napari_ovarian.reading.worklist import Case, cases_of
+
+
+class Roster:
+    """Neither a path nor an image identifies a case alone: files are renamed, and copied."""
+
+    def __init__(self, codes: Mapping[Case, Iterable[str]] | None = None) -> None:
+        """With the codes that each case may have had before it gained a slide."""
+        self._codes = {case: {case.code, *more} for case, more in (codes or {}).items()}
+        self._named = {code: case for case, some in self._codes.items() for code in some}
+        self.cases = sorted(self._codes, key=lambda case: case.code)
+
+    @classmethod
+    def of(cls, rows: Sequence[Row], folder: Path) -> Self:
+        """A file that several cases list, such as a control, gives none of them its code."""
+        paths = {
+            case: {cases_of([row], folder)[0].code for row in case.rows}
+            for case in cases_of(rows, folder)
+        }
+        listings = Counter(code for codes in paths.values() for code in codes)
+        own = {case: [c for c in codes if listings[c] == 1] for case, codes in paths.items()}
+        for case, codes in own.items():
+            case.code = min(codes) if codes else _another(case.code + case.own_name)
+        _name_apart(own)
+        return cls(own)
+
+    def codes(self, case: Case) -> set[str]:
+        return self._codes.get(case, {case.code})
+
+    def named(self, code: str) -> Case | None:
+        return self._named.get(code)
+
+    def is_about(self, case: Case, code: str, slides: Iterable[str]) -> bool:
+        """Whether a record with this code and these fingerprints is about the case."""
+        then, now = set(slides), set(case.fingerprints)
+        if code in self.codes(case):
+            return _nested(then, now)
+        if not (now and now <= then):
+            return False
+        if (named := self.named(code)) and _nested(then, set(named.identify())):
+            return False
+        # The case was renamed, or has lost a slide, unless another fits the record as well.
+        others = (other for other in self.cases if other is not case)
+        if now == then:
+            return not any(other.fingerprints == case.fingerprints for other in others)
+        all_open = len(case.fingerprints) >= len(case.rows)
+        return all_open and not any(now <= set(other.identify()) <= then for other in others)
+
+
+def _nested(then: set[str], now: set[str]) -> bool:
+    """Slides may have been added, or be missing or not yet opened, but none has been replaced."""
+    return then <= now or now <= then
+
+
+def _name_apart(cases: Iterable[Case]) -> None:
+    """Six digits are few: among a thousand cases, two often come to the same ones."""
+    ordered = sorted(cases, key=lambda case: (case.code, case.own_name))
+    holders = {case.blind_name: case for case in reversed(ordered)}
+    for case in ordered:
+        while holders.setdefault(case.blind_name, case) is not case:
+            case.code = _another(case.code)
+
+
+def _another(text: str) -> str:
+    return hashlib.sha256(text.encode(errors="replace")).hexdigest()[:16]

@@ -1,0 +1,102 @@
+"""A cohort as cases, with codes and an order that say nothing about them."""
+
+import hashlib
+import unicodedata
+from collections.abc import Iterable, Sequence
+from contextlib import suppress
+from dataclasses import dataclass
+from pathlib import Path
+
+from napari_ovarian.cohorts.rows import Row
+from napari_ovarian.errors import OvarianError
+from napari_ovarian.slides import pixel_size
+from napari_ovarian.slides.location import Address, Location
+from napari_ovarian.slides.readers.deepzoom_folders import short_name
+from napari_ovarian.slides.slide import Slide
+
+
+@dataclass(eq=False)
+class Case:
+    code: str
+    rows: tuple[Row, ...]  # its images, with the fields of a slide together
+    fingerprints: tuple[str, ...] = ()  # of those that open, once someone has opened them
+
+    @property
+    def blind_name(self) -> str:
+        return f"Case {int(self.code, 16) * 10**6 >> 64:06}"  # digits, since CC or EC would hint
+
+    @property
+    def own_name(self) -> str:
+        """As its table or folder has it, which may give the answer or the patient away."""
+        row = self.rows[0]
+        return row.case or (short_name(row.path) if row.slide == str(row.path) else row.slide)
+
+    @property
+    def patient(self) -> str:
+        return self.rows[0].patient
+
+    @property
+    def labels(self) -> list[str]:
+        return list(dict.fromkeys(row.label for row in self.rows if row.label))
+
+    @property
+    def slides(self) -> dict[str, list[Row]]:
+        """Each slide's fields, often one, under a neutral name."""
+        groups = _grouped((row.slide, row) for row in self.rows)
+        return {f"Slide {number}": rows for number, rows in enumerate(groups, start=1)}
+
+    @property
+    def images(self) -> dict[Row, str]:
+        """A neutral name for each row."""
+        return {
+            row: f"{name}, field {number}" if len(rows) > 1 else name
+            for name, rows in self.slides.items()
+            for number, row in enumerate(rows, start=1)
+        }
+
+    def identify(self) -> tuple[str, ...]:
+        if not self.fingerprints:
+            found = []
+            for row in self.rows:
+                with suppress(OvarianError), open_row(row) as slide:
+                    found.append(slide.fingerprint)
+            self.fingerprints = tuple(found)
+        return self.fingerprints
+
+
+def cases_of(rows: Sequence[Row], folder: Path) -> list[Case]:
+    """In the order of their codes, since tables and folders are often sorted by diagnosis."""
+    groups = _grouped(((row.case, None) if row.case else (None, row.slide), row) for row in rows)
+    cases = [
+        Case(
+            min(_code(row.path, folder) for row in group),
+            tuple(row for fields in _grouped((row.slide, row) for row in group) for row in fields),
+        )
+        for group in groups
+    ]
+    return sorted(cases, key=lambda case: case.code)
+
+
+def open_row(row: Row) -> Slide:
+    """With the pixel size that a reader gave for it earlier, if nothing else states one."""
+    slide = row.open()
+    if slide.pixel_size is None and (answer := pixel_size.recall(slide.fingerprint)):
+        slide.set_pixel_size(answer, "given in the viewer earlier")
+    return slide
+
+
+def _code(path: Location, folder: Path) -> str:
+    """The same on any system, wherever the folder is."""
+    if isinstance(path, Address):
+        text = str(path)
+    else:
+        inside = path.relative_to(folder) if path.is_relative_to(folder) else path
+        text = unicodedata.normalize("NFC", inside.as_posix())
+    return hashlib.sha256(text.encode(errors="replace")).hexdigest()[:16]
+
+
+def _grouped(pairs: Iterable[tuple[object, Row]]) -> list[list[Row]]:
+    groups: dict[object, list[Row]] = {}
+    for key, row in pairs:
+        groups.setdefault(key, []).append(row)
+    return list(groups.values())

@@ -1,0 +1,161 @@
+"""One case under one model: its open slides, their maps, and what the model makes of them."""
+
+from collections.abc import Collection, Iterator, Mapping, Sequence
+from contextlib import closing, contextmanager
+from dataclasses import dataclass
+from typing import Self
+
+import numpy as np
+
+from napari_ovarian.cohorts.rows import Row
+from napari_ovarian.diagnosis.analysis import Analysis
+from napari_ovarian.diagnosis.drawn_tumour import outlines_tumour
+from napari_ovarian.diagnosis.evidence import Field, fields_for
+from napari_ovarian.diagnosis.patch_map import State
+from napari_ovarian.diagnosis.result import Result, findings
+from napari_ovarian.diagnosis.saved import restore_map, save_map
+from napari_ovarian.errors import OvarianError
+from napari_ovarian.models.model import Model
+from napari_ovarian.parallel import Progress, silent
+from napari_ovarian.reading.history import History
+from napari_ovarian.reading.project import Project
+from napari_ovarian.reading.records import Opinion
+from napari_ovarian.reading.second_opinion import case_call
+from napari_ovarian.reading.worklist import Case, open_row
+from napari_ovarian.slides.annotations.files import read_regions
+from napari_ovarian.slides.regions import Region
+from napari_ovarian.slides.slide import Slide
+
+Regions = Mapping[Row, Sequence[Region]]
+
+
+@dataclass(frozen=True)
+class Exhibit:
+    row: Row
+    field: Field
+    picture: np.ndarray
+
+
+class Workup:
+    """An image that cannot be opened or analysed has a problem, and the others go on."""
+
+    def __init__(self, project: Project, case: Case, model: Model) -> None:
+        self.project, self.case, self.model = project, case, model
+        self.slides: dict[Row, Slide] = {}
+        self.analyses: dict[Row, Analysis] = {}
+        self.problems: dict[Row, str] = {}
+        self._given: dict[Row, list[Region]] = {}
+        self._saved: dict[Row, int] = {}
+        for row in case.rows:
+            try:
+                self._open(row)
+            except OvarianError as error:
+                self.problems[row] = str(error)
+        case.fingerprints = tuple(slide.fingerprint for slide in self.slides.values())
+
+    def adopt(self, row: Row, analysis: Analysis) -> None:
+        """An analysis begun elsewhere, as when the reader has given a missing pixel size."""
+        self.analyses = self.analyses | {row: analysis}  # a thread may be going through the old
+        self._saved[row] = 0
+        self.problems.pop(row, None)
+
+    @property
+    def unfinished(self) -> list[Row]:
+        return [row for row, analysis in self.analyses.items() if not analysis.map.complete]
+
+    def fill(self, rows: Collection[Row], progress: Progress, workers: int | None = None) -> None:
+        for row in rows:
+            with closing(self.analyses[row].fill(workers=workers)) as blocks:
+                for _, done, total in blocks:
+                    progress("Classifying", done, total)
+
+    def save(self) -> None:
+        """Put the maps that have grown into the project."""
+        for row, analysis in self.analyses.items():
+            if (done := _done(analysis)) > self._saved[row]:
+                save_map(self.project.maps, analysis)
+                self._saved[row] = done
+
+    def regions(self, history: History) -> dict[Row, list[Region]]:
+        return {
+            row: history.regions(slide.fingerprint, self._given.get(row, ()))
+            for row, slide in self.slides.items()
+        }
+
+    def results(self, regions: Regions) -> dict[str, Result]:
+        """By the slide's neutral name; without those that are still being mapped."""
+        results, unfinished = {}, self.unfinished
+        for name, rows in self.case.slides.items():
+            if not all(row in self.analyses for row in rows):
+                reason = "This slide could not be analysed."  # the problem would name its file
+                results[name] = Result("failed", slide=name, reason=reason)
+            elif not any(row in unfinished for row in rows):
+                analyses, drawn = [self.analyses[r] for r in rows], [regions[r] for r in rows]
+                results[name] = findings(analyses, drawn, name)
+        return results
+
+    def opinion(self) -> Opinion | None:
+        """Of a diagnosis model that has seen the whole case. No reader's regions sway it."""
+        if self.problems or self.unfinished or not self.model.card.diagnoses:
+            return None
+        self.project.keep(self.model)
+        return Opinion(
+            model_name=self.model.name,
+            note=self.model.card.note,
+            diagnosis=case_call(self.results(self.regions(History())).values()),
+            trained_on=self.project.trained_on(self.model, self.case),
+        )
+
+    def exhibits(self, label: str, regions: Regions, count: int, size: int) -> list[Exhibit]:
+        """The fields that speak most for a class, on the images that have regions listed."""
+        if label not in self.model.classes:
+            return []
+        fields = (
+            (row, field)
+            for row, analysis in self.analyses.items()
+            if row in regions
+            for field in fields_for(analysis, label, regions[row], count)
+        )
+        found = sorted(fields, key=lambda pair: -pair[1].probability)
+        return [Exhibit(row, f, self.slides[row].picture(*f.box, size)) for row, f in found[:count]]
+
+    @contextmanager
+    def as_signed(self, history: History, progress: Progress = silent) -> Iterator["Workup"]:
+        """The case under the model that it was signed with, whichever has been chosen since."""
+        model = self.project.signed_model(history, self.model)
+        if model is self.model:
+            yield self
+            return
+        with Workup(self.project, self.case, model) as signed:
+            signed.fill(signed.unfinished, progress)
+            yield signed
+
+    def close(self) -> None:
+        for slide in self.slides.values():
+            slide.close()
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *error: object) -> None:
+        self.close()
+
+    def _open(self, row: Row) -> None:
+        slide = self.slides[row] = open_row(row)
+        if row.regions:  # their names and classes could give the answer away
+            given = read_regions(row.regions, slide).regions
+            self._given[row] = [self._anonymous(region) for region in given]
+        analysis = Analysis(slide, self.model)
+        analysis.follow(self._given.get(row, ()))
+        for folder in (self.project.maps, *self.project.batch_maps):
+            restore_map(folder, analysis)
+        self.analyses[row], self._saved[row] = analysis, _done(analysis)
+
+    def _anonymous(self, region: Region) -> Region:
+        """It keeps only what changes a verdict: that it is excluded, or overrules the finder."""
+        tumour = self.model.finder and outlines_tumour(region, self.model.card.diagnoses)
+        return Region(region.outline, label="tumour" if tumour else None, excluded=region.excluded)
+
+
+def _done(analysis: Analysis) -> int:
+    return int((analysis.map.state > State.PENDING).sum())

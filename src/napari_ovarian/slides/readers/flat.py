@@ -1,0 +1,53 @@
+"""PNG and JPEG."""
+
+from pathlib import Path
+
+import imagecodecs
+import numpy as np
+from PIL import JpegImagePlugin, PngImagePlugin
+
+from napari_ovarian.slides.cache import Pixels
+from napari_ovarian.slides.level import FlatLevel
+from napari_ovarian.slides.pixel_size import INCH, UNSTATED, stated
+from napari_ovarian.slides.readers.samples import full_scale, to_pixels
+from napari_ovarian.slides.readers.streaming import is_huge, streamed
+from napari_ovarian.slides.source import Source, tail, truncated, unreadable
+
+GREY = {"1", "L", "LA", "I", "I;16"}
+
+
+def open_flat(path: Path, is_png: bool) -> Source:
+    """Only the header is read now. Pillow's `open` is avoided: it refuses large images."""
+    header = PngImagePlugin.PngImageFile if is_png else JpegImagePlugin.JpegImageFile
+    with header(path) as image:
+        shape, mode, info = (image.height, image.width), image.mode, image.info
+
+    def decode() -> Pixels:
+        try:
+            samples = imagecodecs.png_decode(path.read_bytes()) if is_png else _jpeg(path)
+        except (OSError, ValueError, RuntimeError, SyntaxError) as error:
+            raise unreadable(path, error) from error
+        samples = np.atleast_3d(samples)
+        return to_pixels(samples, full_scale(samples), alpha=samples.shape[2] in (2, 4))
+
+    if is_png and b"IEND" not in tail(path):
+        raise truncated(path)
+    across, down = (float(dpi) for dpi in info.get("dpi", (0, 0)))
+    source = Source(
+        format="PNG" if is_png else "JPEG",
+        levels=[FlatLevel(shape, decode)],
+        files=[path],
+        calibration=stated(INCH / down, INCH / across, "the file's resolution")
+        if down and across
+        else UNSTATED,
+        profile=info.get("icc_profile"),
+        unfit="a greyscale image" if mode in GREY else None,
+        flat=True,
+    )
+    return streamed(source, shape) if is_huge(shape) else source
+
+
+def _jpeg(path: Path) -> np.ndarray:
+    """Pillow, since it reports a truncated file where libjpeg alone fills in grey."""
+    with JpegImagePlugin.JpegImageFile(path) as image:
+        return np.asarray(image if image.mode == "RGB" else image.convert("RGB"))
