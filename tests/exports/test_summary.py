@@ -4,8 +4,8 @@ from types import SimpleNamespace
 import pytest
 
 from napari_ovarian.diagnosis.result import Result
-from napari_ovarian.exports.composition import as_percent
 from napari_ovarian.exports.summary import write_summary
+from napari_ovarian.percentages import as_percent
 
 
 def mapped(name="", regions=(), **composition):

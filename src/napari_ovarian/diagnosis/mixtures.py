@@ -7,6 +7,7 @@ import numpy as np
 from napari_ovarian.diagnosis.patch_map import PatchMap, Selection
 from napari_ovarian.diagnosis.verdict import Verdict
 from napari_ovarian.models.card import Card
+from napari_ovarian.percentages import as_percent
 
 FOCUS_PATCHES = 3  # a continuous part of this area is more than a few stray mistakes
 LARGE_SHARE = 0.1  # of the tumour
@@ -42,13 +43,13 @@ def cautions(
     if areas[widest] > areas[leader]:
         sentences.append(
             f"The verdict favours {leader}, but {widest} covers more of the tumour on the heatmap "
-            f"({areas[widest] / total:.0%} against {areas[leader] / total:.0%})."
+            f"({as_percent(areas[widest] / total)} against {as_percent(areas[leader] / total)})."
         )
     large = max(LARGE_SHARE * total, focus_mm2(card))
     for name in sorted(areas.keys() - {leader}, key=lambda name: (-areas[name], name)):
         if areas[name] >= large and (part := largest_part_mm2(selections, [name])) >= large:
             sentences.append(
-                f"A continuous area of {part:.3g} mm² ({part / total:.0%} of the tumour) looks "
-                f"like {name}; review it for a second component."
+                f"A continuous area of {part:.3g} mm² ({as_percent(part / total)} of the tumour) "
+                f"looks like {name}; review it for a second component."
             )
     return sentences

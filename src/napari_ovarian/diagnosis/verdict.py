@@ -8,7 +8,9 @@ import numpy as np
 from napari_ovarian.diagnosis.aggregation import Patches, aggregate, tumour
 from napari_ovarian.models.card import Calibration, Card
 from napari_ovarian.models.classifiers import log_softmax
+from napari_ovarian.models.diagnoses import NO_DIAGNOSIS
 from napari_ovarian.models.subtypes import SUBTYPES
+from napari_ovarian.percentages import as_percent, as_probability
 
 Status = Literal["called", "differential", "unfamiliar", "insufficient", "mapped", "failed"]
 
@@ -16,10 +18,6 @@ LEAST_SHARE = 0.02  # of the tissue; a finder's stray mistakes can add up to nea
 PREMISE = (
     "Assumes a primary ovarian carcinoma; does not assess invasion, or exclude a metastasis or a "
     "borderline tumour."
-)
-NO_DIAGNOSIS = (
-    "This model maps tissue and gives no diagnosis. For a subtype, train a model on your own "
-    "labelled slides: napari-ovarian train COHORT --out MODEL"
 )
 
 
@@ -37,7 +35,7 @@ class Verdict:
     @property
     def headline(self) -> str:
         if self.diagnosis:
-            return f"{self.diagnosis} ({min(self.probabilities[self.diagnosis], 0.99):.0%})"
+            return f"{self.diagnosis} ({as_probability(self.probabilities[self.diagnosis])})"
         if self.differential:
             return f"Differential: {', '.join(self.differential)}"
         if self.too_little_tumour:
@@ -98,7 +96,8 @@ def judge(patches: Patches, card: Card, focal: bool = False) -> Verdict:
         found = f"{opinion.area:.3g} mm² was recognised, and this model needs {needed:.3g} mm²"
         return _too_little_tumour(found, card)
     if scattered:
-        found = f"only scattered patches, under {LEAST_SHARE:.0%} of the tissue, look like tumour"
+        least = as_percent(LEAST_SHARE)
+        found = f"only scattered patches, under {least} of the tissue, look like tumour"
         return _too_little_tumour(found, card)
 
     values = calibrated(calibration, opinion.logs[None], np.array([opinion.area]))[0]
@@ -110,7 +109,8 @@ def judge(patches: Patches, card: Card, focal: bool = False) -> Verdict:
     elif leader not in rules.call_at:
         reason = f"Validation made too few right calls of {leader} for this model to call it."
     elif shares[leader] < rules.call_at[leader]:
-        reason = f"{leader} does not reach the {rules.call_at[leader]:.0%} that a call needs."
+        threshold = as_percent(rules.call_at[leader])
+        reason = f"{leader} does not reach the {threshold} that a call needs."
     elif strange:
         reason = "Most of the tissue is unlike what this model was trained on."
     else:

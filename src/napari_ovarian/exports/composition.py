@@ -12,12 +12,3 @@ def largest_first(result: Result) -> list[str]:
     """The classes that have any area."""
     present = (name for name, mm2 in result.composition.items() if mm2)
     return sorted(present, key=lambda name: -result.composition[name])
-
-
-def as_percent(share: float) -> str:
-    """A trace is not rounded to none, nor nearly all to all."""
-    if 0 < share <= 0.005:
-        return "<1%"
-    if 0.995 <= share < 1 - 1e-6:
-        return ">99%"
-    return f"{share:.0%}"

@@ -20,11 +20,12 @@ from napari_ovarian.diagnosis.analysis import Analysis
 from napari_ovarian.diagnosis.patch_map import PatchMap
 from napari_ovarian.diagnosis.result import Result, counted
 from napari_ovarian.exports.colours import legend
-from napari_ovarian.exports.composition import as_percent, largest_first, share_of
+from napari_ovarian.exports.composition import largest_first, share_of
 from napari_ovarian.exports.pictures import heatmap_picture
 from napari_ovarian.models.model import Model
 from napari_ovarian.models.subtypes import SUBTYPES
 from napari_ovarian.models.summary import describe
+from napari_ovarian.percentages import as_percent, as_probability
 from napari_ovarian.reading import second_opinion, stains
 from napari_ovarian.reading.history import History
 from napari_ovarian.reading.worklist import Case
@@ -78,8 +79,13 @@ def _page(workup: Workup, history: History) -> str:
         trim_blocks=True,
         lstrip_blocks=True,
     )
-    pages.filters |= {"spelt_out": spelt_out, "mm2": _mm2, "share": _share, "css": _css}
-    pages.filters |= {"panel": _panel}
+    pages.filters |= {
+        "spelt_out": spelt_out,
+        "mm2": _mm2,
+        "probability": as_probability,
+        "css": _css,
+    }
+    pages.filters |= {"panel": _panel, "probability": as_probability}
     pages.filters |= {"percent": as_percent, "share_of": share_of, "largest_first": largest_first}
     return pages.get_template("report.html").render(
         name=case_name(workup.case, history),
@@ -225,8 +231,3 @@ def _mm2(area: float) -> str:
 def _css(text: str) -> str:
     """Inside a CSS string, where HTML's escapes mean nothing."""
     return "".join(f"\\{ord(letter):06x}" for letter in text[:60])
-
-
-def _share(probability: float) -> str:
-    """No validation supports certainty."""
-    return "<1%" if probability < 0.005 else f"{min(probability, 0.99):.0%}"

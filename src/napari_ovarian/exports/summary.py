@@ -5,9 +5,10 @@ from pathlib import Path
 
 from napari_ovarian.cohorts.rows import Row
 from napari_ovarian.diagnosis.result import Result, discordant
-from napari_ovarian.exports.composition import as_percent, largest_first, share_of
+from napari_ovarian.exports.composition import largest_first, share_of
 from napari_ovarian.exports.tables import write_table
 from napari_ovarian.models.model import Model
+from napari_ovarian.percentages import as_percent
 
 
 def disagreeing(rows: Sequence[Row], results: Sequence[Result]) -> list[bool]:

@@ -4,7 +4,8 @@ from qtpy.QtWidgets import QWidget
 
 from napari_ovarian.diagnosis.result import Result
 from napari_ovarian.exports.colours import legend
-from napari_ovarian.exports.composition import as_percent, share_of
+from napari_ovarian.exports.composition import share_of
+from napari_ovarian.percentages import as_percent
 from napari_ovarian.plugin.docks.slide import wording
 from napari_ovarian.plugin.examination import Subject
 from napari_ovarian.plugin.layers.heatmap import map_classes

@@ -1,8 +1,9 @@
 """Findings in a pathologist's words."""
 
 from napari_ovarian.diagnosis.result import Result
-from napari_ovarian.exports.composition import as_percent, largest_first, share_of
+from napari_ovarian.exports.composition import largest_first, share_of
 from napari_ovarian.models.subtypes import SUBTYPES
+from napari_ovarian.percentages import as_percent
 
 BLIND = "The model's opinion is hidden until you have committed your own."
 NO_DIAGNOSIS = (
