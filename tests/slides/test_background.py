@@ -3,8 +3,8 @@ import numpy as np
 import pytest
 from scipy.ndimage import gaussian_filter
 
-from napari_ovarian.slides.background import CONTEXT, black_as_glass
-from napari_ovarian.slides.stains import GLASS
+from napari_ovarian.slides.tissue.background import CONTEXT, black_as_glass
+from napari_ovarian.slides.tissue.colours import GLASS
 
 INSIDE = (slice(CONTEXT, -CONTEXT),) * 2
 

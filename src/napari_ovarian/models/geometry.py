@@ -8,9 +8,9 @@ from pydantic import Field
 
 from napari_ovarian.errors import OvarianError
 from napari_ovarian.models.recipe import Record
-from napari_ovarian.slides.background import CONTEXT, black_as_glass
 from napari_ovarian.slides.grid import Grid
 from napari_ovarian.slides.slide import Slide
+from napari_ovarian.slides.tissue.background import CONTEXT, black_as_glass
 
 TOLERANCE = 1.1  # scanners differ by about this much in what they call one magnification
 

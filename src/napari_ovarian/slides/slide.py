@@ -17,7 +17,7 @@ from napari_ovarian.slides.location import Location
 from napari_ovarian.slides.pixel_size import Calibration, given
 from napari_ovarian.slides.resampling import SLACK, mirrored, resample, resample_whole
 from napari_ovarian.slides.source import MOST_FLAT_PIXELS, Source
-from napari_ovarian.slides.stains import glows
+from napari_ovarian.slides.tissue.colours import glows
 
 CHUNK = 512
 OVERVIEW_PIXELS = 8_000_000

@@ -7,11 +7,11 @@ from enum import IntEnum
 import numba
 import numpy as np
 
-from napari_ovarian.slides import stains
 from napari_ovarian.slides.cache import DAMAGED, TRANSPARENT
 from napari_ovarian.slides.grid import Grid
-from napari_ovarian.slides.masks import count_near, dilate, erode
 from napari_ovarian.slides.slide import Slide
+from napari_ovarian.slides.tissue import colours
+from napari_ovarian.slides.tissue.morphology import count_near, dilate, erode
 
 FINEST_UM = 8.0  # coarser than a nucleus, so that only ink is as dark or as vivid as ink
 MOST_PIXELS = 4_000_000
@@ -58,7 +58,7 @@ def find_tissue(slide: Slide) -> Tissue:
     mpp = max(FINEST_UM, *pixel_size, math.sqrt(math.prod(sides_um) / MOST_PIXELS))
     rows, columns = (max(1, round(side / mpp)) for side in sides_um)
     rgb, gaps = slide.overview((rows, columns))
-    kinds = _kinds(stains.appearance(rgb), mpp)
+    kinds = _kinds(colours.appearance(rgb), mpp)
     if gaps is not None:
         kinds[gaps == TRANSPARENT] = Kind.BACKGROUND
         kinds[gaps == DAMAGED] = Kind.DAMAGED
@@ -66,17 +66,17 @@ def find_tissue(slide: Slide) -> Tissue:
 
 
 def _kinds(looks: np.ndarray, mpp: float) -> np.ndarray:
-    red = looks == stains.BLOOD_RED
-    marked = red | (looks == stains.STAINED)
+    red = looks == colours.BLOOD_RED
+    marked = red | (looks == colours.STAINED)
     reach = max(1, round(SPECK_UM / mpp))
     marked &= count_near(marked, reach) > 2 * reach  # a membrane crosses the window; dust does not
     tissue = _close(marked, max(1, round(FAT_CELL_UM / 2 / mpp)))
     kinds = np.where(tissue, np.uint8(Kind.USABLE), np.uint8(Kind.GLASS))
     # Lone pixels of ink's colours or of black are pigment or nuclei. Blended rims go with the rest.
-    if (ink := erode(looks == stains.INKED, 1)).any():
-        ink |= erode(red | (looks == stains.INKED), 1) & dilate(ink, round(STROKE_UM / mpp))
+    if (ink := erode(looks == colours.INKED, 1)).any():
+        ink |= erode(red | (looks == colours.INKED), 1) & dilate(ink, round(STROKE_UM / mpp))
         kinds[dilate(ink, 2)] = Kind.INK
-    if (black := looks == stains.BLACK).any():
+    if (black := looks == colours.BLACK).any():
         kinds[dilate(erode(black, 1), 3)] = Kind.BACKGROUND
     return kinds
 

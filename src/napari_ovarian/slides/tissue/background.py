@@ -2,8 +2,8 @@
 
 import numpy as np
 
-from napari_ovarian.slides.masks import dilate, erode
-from napari_ovarian.slides.stains import BLACK_BELOW, GLASS
+from napari_ovarian.slides.tissue.colours import BLACK_BELOW, GLASS
+from napari_ovarian.slides.tissue.morphology import dilate, erode
 
 _DARK_BELOW = 64
 _RINGING_PX = 8  # from an edge, in which compression lifts black
