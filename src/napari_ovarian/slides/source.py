@@ -30,6 +30,7 @@ class Source:
     flat: bool = False  # without tiles, so that no part can be read alone
     bounds_origin: tuple[int, int] = (0, 0)  # of the scanned area
     extras: dict[str, Callable[[], np.ndarray]] = field(default_factory=dict)  # label, macro
+    remarks: list[str] = field(default_factory=list)  # for the user: scenes, planes, omissions
     layout: Callable[[], bytes] = bytes  # a summary that changes when any tile does
     prepare: Callable[[Progress], object] = lambda progress: None  # a long first read
     close: Callable[[], None] = lambda: None
