@@ -7,7 +7,7 @@ from typing import Any
 _HOMES = {
     "OvarianError": "errors",
     "open_slide": "slides.opening",
-    "read_cohort": "training.cohort",
+    "read_cohort": "cohorts.cohort",
     "train": "workflows.train",
     "load_model": "workflows.catalogue",
     "classify": "workflows.classify",

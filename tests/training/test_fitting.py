@@ -5,7 +5,7 @@ import pytest
 import shapely
 from PIL import Image
 
-from napari_ovarian import OvarianError, classify, open_slide, read_cohort, train
+from napari_ovarian import OvarianError, classify, evaluate, open_slide, read_cohort, train
 from napari_ovarian.cohorts.checks import RowFacts
 from napari_ovarian.models.recipe import load_recipe
 from napari_ovarian.models.summary import describe
@@ -122,3 +122,23 @@ def test_fields_earn_calls_only_once_their_patients_are_named(fields):
     (fields / "c.csv").write_text("\n".join(["path,label,Subject ID", *rows]))
     assert calls(fields / "c.csv") == {"EC", "MC"}
     assert "Columns used: path, label and 'Subject ID' as patient." in lines
+
+
+def test_a_diagnosis_from_one_site_alone_earns_no_calls(fields):
+    rows = (
+        f"{row.path},{row.label},{row.number},{'A' if row.label == 'MC' else 'AB'[row.number % 2]}"
+        for row in read_cohort(fields)
+    )
+    (table := fields / "c.csv").write_text("\n".join(["path,label,patient,site", *rows]))
+    settings, lines = {"recipe": "colour-histogram", "tumour_model": "none", "mpp": 1}, []
+    model = train(table, checked=lines.append, **settings)
+    assert {name for rules in model.card.calibration.rules for name in rules.call_at} == {"EC"}
+    assert "will not call MC" in lines[-1]
+    result = classify(fields / "MC" / "0.png", model, mpp=1)
+    assert (result.status, result.differential[0]) == ("differential", "MC")
+    assert "recognise MC by the stain" in evaluate(table, folds=2, **settings)[0].optimistic[0]
+
+
+def test_evaluate_says_when_colour_alone_does_as_well(fields):
+    notes = evaluate(fields, recipe=SMALL, tumour_model="none", mpp=1, folds=2).notes
+    assert notes[0].startswith("Colour alone does as well as default")

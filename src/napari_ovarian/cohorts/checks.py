@@ -32,6 +32,7 @@ class RowFacts:
     classed: list[Region] = field(default_factory=list)  # those drawn with a class, as drawn
     notes: list[str] = field(default_factory=list)  # on the regions file
     has_pyramid: bool = True
+    drawn: list[Region] = field(default_factory=list)  # as the file has them, and `classify` reads
 
     @property
     def narrowest_um(self) -> float:
@@ -126,7 +127,9 @@ def _open(row: Row) -> tuple[RowFacts | None, list[str]]:
         drawn = read_regions(row.regions, slide) if row.regions else Annotations([], 0, [])
     except OvarianError as error:
         return None, [*sentences, str(error)]
-    return facts and replace(facts, regions=drawn.regions, notes=drawn.notes), sentences
+    return facts and replace(
+        facts, regions=drawn.regions, drawn=drawn.regions, notes=drawn.notes
+    ), sentences
 
 
 def _contradictions(rows: Sequence[Row], images: list[str], task: str) -> list[Problem]:

@@ -9,6 +9,7 @@ import shapely
 from napari_ovarian.cohorts.checks import RowFacts, is_loose_field
 from napari_ovarian.cohorts.cohort import Cohort
 from napari_ovarian.cohorts.rows import Row, listed
+from napari_ovarian.cohorts.sites import confounded_with_site
 from napari_ovarian.slides.regions import Region
 
 
@@ -23,6 +24,13 @@ def overview(cohort: Cohort, facts: Sequence[RowFacts], task: str) -> list[str]:
         lines.append(
             f"Fields of view that name no slide or patient: {loose:,}. They may all be of one "
             "patient, so training on them supports no calls; name the patients in a table."
+        )
+    labelled = [(row.label, row) for row in cohort if row.label]
+    if task == "diagnosis" and (confounded := confounded_with_site(labelled)):
+        lines.append(
+            f"A model trained on this cohort will not call {listed(confounded)}. The slides come "
+            "from other sites than the rest, or from one site alone, so the model could recognise "
+            "them by their stain; add slides of every diagnosis from at least two shared sites."
         )
     return lines + [_shares(row, one) for row, one in pairs if one.regions]
 

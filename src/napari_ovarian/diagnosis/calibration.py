@@ -46,6 +46,7 @@ def calibrate(
     diagnostic: np.ndarray,
     novelty_limit: float,
     learn_focus: bool,
+    confounded: tuple[str, ...] = (),
 ) -> Calibration:
     plain = _Opinions(cases, diagnostic, novelty_limit, 0.0)
     best, (calibration, losses) = plain, _fitted(plain, diagnoses)
@@ -63,8 +64,10 @@ def calibrate(
     if slides_from > calibration.areas_mm2[0] and not best.whole.all():
         small = best.areas <= max(slides_from, np.quantile(best.areas[~best.whole], 0.25))
         bands.insert(0, (calibration.areas_mm2[0], small))
-    rules = [_rules(start, probabilities[at], best, at, diagnoses) for start, at in bands]
-    return calibration.model_copy(update={"rules": tuple(rules)})
+    rules = tuple(
+        _rules(start, probabilities[at], best, at, diagnoses, confounded) for start, at in bands
+    )
+    return calibration.model_copy(update={"rules": rules, "confounded_with_site": confounded})
 
 
 class _Opinions:
@@ -145,12 +148,15 @@ def _rules(
     opinions: _Opinions,
     band: np.ndarray,
     diagnoses: tuple[str, ...],
+    confounded: tuple[str, ...],
 ) -> Rules:
     truth, patients = opinions.truth[band], opinions.patients[band]
     leader, confidence = probabilities.argmax(axis=1), probabilities.max(axis=1)
     right = leader == truth
     call_at, called = {}, np.zeros(len(truth), bool)
     for k, name in enumerate(diagnoses):
+        if name in confounded:
+            continue
         for threshold in np.arange(LEAST_PROBABILITY, 1, 0.01):
             calls = (leader == k) & (confidence >= threshold)
             if (

@@ -7,6 +7,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from napari_ovarian.cohorts.rows import listed
 from napari_ovarian.errors import OvarianError
 from napari_ovarian.evaluation.folds import Fold, Split, shares_patients
 from napari_ovarian.evaluation.results import BASELINE, Entry
@@ -19,12 +20,13 @@ from napari_ovarian.models.recipe import Recipe
 from napari_ovarian.parallel import Mapper, Progress
 from napari_ovarian.training.finding import tumour_sample
 from napari_ovarian.training.fitting import check_classes
-from napari_ovarian.training.sampling import Sample, Source
+from napari_ovarian.training.sampling import Sample, Source, with_surroundings
 from napari_ovarian.training.scale import choose_geometry
 
 SHARED = "The split puts images of one patient on both sides, so a model can learn the patient."
 SEEN = "The bundled encoder was built from some of the test images."
 FINDER_SAW = "The tumour finder was trained on some of the test images."
+ONE_SITE = "A model can recognise {} by the stain of the site that the slides come from."
 BEST = "It is the best of several sizes, chosen by the same test that scores it."
 
 
@@ -91,6 +93,9 @@ def compare(
                 seen = any(trial.encoder_saw_them for repeat in own for trial in repeat)
                 reasons, atoms = [SHARED] * shared + [SEEN] * seen, dictionary_size(recipe)
                 reasons += finder_saw(sample)
+                confounded = sample.used().confounded_with_site()
+                if confounded and split.name != "each-site":
+                    reasons.append(ONE_SITE.format(listed(confounded)))
                 name = recipe.name + f", dictionary {atoms}" * (len(sweep) > 1)
                 name += f", {size} per class" * bool(size)
                 rivals.append(
@@ -126,6 +131,7 @@ def _samples(
                 sources, geometry, task, recipe, tumour_model, shop.progress, shop.resuming
             )
             check_classes(sample)
+            sample = with_surroundings(sample, recipe, shop.progress, shop.resuming)
             content = (
                 geometry,
                 sample.source.tobytes(),

@@ -1,12 +1,18 @@
 """Scoring a finished model on slides that are new to it."""
 
-from collections.abc import Sequence
+import json
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
 
 import numpy as np
 
 from napari_ovarian.cohorts.rows import Labels, listed
+from napari_ovarian.diagnosis.aggregation import aggregate
+from napari_ovarian.diagnosis.analysis import Analysis
+from napari_ovarian.diagnosis.result import Result, counted, findings, gather
+from napari_ovarian.diagnosis.verdict import Verdict
 from napari_ovarian.errors import OvarianError
 from napari_ovarian.evaluation.comparison import SEEN, Workshop, finder_saw
 from napari_ovarian.evaluation.results import Entry
@@ -14,6 +20,7 @@ from napari_ovarian.evaluation.sweeps import dictionary_size
 from napari_ovarian.evaluation.trials import try_model
 from napari_ovarian.models.model import Model, identities
 from napari_ovarian.models.subtypes import SUBTYPES
+from napari_ovarian.slides.regions import Region
 from napari_ovarian.training.sampling import Finding, Source, classes_of, draw_sample
 
 
@@ -80,7 +87,46 @@ def score_model(model: Model, sources: Sequence[Source], cohort: Path, shop: Wor
         dictionary_size(card.recipe),
         model=model.name,
         name=f"model {model.name}",
+        classified=_classified(model, sources, shop) if card.task == "diagnosis" else {},
     )
+
+
+def _classified(
+    model: Model, sources: Sequence[Source], shop: Workshop
+) -> Mapping[str, tuple[Verdict, np.ndarray]]:
+    """Every slide as `classify` judges it, on all of its tissue."""
+    slides: dict[str, list[Source]] = {}
+    for source in sources:
+        slides.setdefault(source.row.slide, []).append(source)
+    answers, classified = shop.resuming(partial(_classify, model), slides.values()), {}
+    for name, answer in zip(slides, answers, strict=True):
+        result, logs = answer["slide"]
+        classified[name] = Result.from_json(json.loads(str(result))), logs
+        shop.progress("Classifying the slides", len(classified), len(slides))
+    return classified
+
+
+def _classify(model: Model, sources: Sequence[Source]) -> dict[str, tuple[np.ndarray, ...]]:
+    """One slide's result, and the log probabilities of its forced choice."""
+    card, analyses = model.card, []
+    drawn: dict[str, list[Region]] = {}
+    for source in sources:
+        if (path := str(source.row.path)) not in drawn:
+            with source.open() as slide:
+                analyses.append(analysis := Analysis(slide, model))
+                list(analysis.fill(workers=1))
+        regions = drawn.setdefault(path, [])
+        regions += [region for region in source.facts.drawn if region not in regions]
+    result = findings(analyses, list(drawn.values()), "")
+    cells = [counted(*pair) for pair in zip(result.maps, drawn.values(), strict=True)]
+    # Where the finder sees no tumour, the choice is forced on all the tissue.
+    for maps in result.maps, [analysis.subtyped for analysis in analyses]:
+        patches, _ = gather(list(zip(maps, cells, strict=True)))
+        focus = card.calibration.focus if card.calibration else 0.0
+        opinion = aggregate(patches, card.diagnostic, card.novelty_limit, focus)
+        if opinion.area:
+            break
+    return {"slide": (np.array(json.dumps(result.to_json())), opinion.logs)}
 
 
 def _must_know(source: Source, task: str) -> list[str]:

@@ -1,6 +1,6 @@
 """What an evaluation found."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any, NamedTuple
@@ -48,6 +48,8 @@ class Entry:
     train_size: int | None = None
     model: str | None = None
     name: str = ""  # unique in its evaluation
+    # By slide, the verdict and the log probabilities from all its tissue, not only the sample.
+    classified: Mapping[str, tuple[Verdict, np.ndarray]] = field(default_factory=dict, repr=False)
 
     @cached_property
     def _places(self) -> np.ndarray:
@@ -90,6 +92,10 @@ class Entry:
         return verdict_figures(verdicts, truths, self.slide.patients)
 
     @property
+    def is_baseline(self) -> bool:
+        return self.recipe == BASELINE and not self.model
+
+    @property
     def headline(self) -> Predictions:
         """What the model is for: slides for a diagnosis, else patches."""
         return self.slide if self.sample.task == "diagnosis" else self.patch
@@ -98,7 +104,7 @@ class Entry:
         settings = ("recipe", "name", "model", "split", "dictionary_size", "train_size")
         return {key: getattr(self, key) for key in settings} | {
             "task": self.sample.task,
-            "baseline": self.recipe == BASELINE and not self.model,
+            "baseline": self.is_baseline,
             "optimistic": bool(self.optimistic),
             "optimistic_because": self.optimistic,
             "patch": self.patch.to_json(),
@@ -120,6 +126,7 @@ class Entry:
         names = tested.diagnoses or tested.classes
         for own, k in slides_of(tested):
             card, finds = cards[own[0]], tested.finds[own]
+            finds[finds == Find.OUTSIDE] = Find.USED
             if card.finder:  # it keeps drawn stroma and the like out of a verdict
                 finds[~card.diagnostic[tested.labels[own]] & (finds == Find.USED)] = Find.OTHER
             verdict = judge(_as_mapped(pooled.take(own), finds, card), card)
@@ -130,8 +137,9 @@ class Entry:
             if names[k] in classes:
                 diagnostic = np.isin(card.classes, classes)
                 logs = aggregate(patches, diagnostic, card.novelty_limit, focus).logs
-                shares = dict(zip(classes, np.exp(log_softmax(logs)).tolist(), strict=True))
                 row = tested.sources[tested.source[own[0]]].row
+                verdict, logs = self.classified.get(row.slide, (verdict, logs))
+                shares = dict(zip(classes, np.exp(log_softmax(logs)).tolist(), strict=True))
                 yield HeldOutSlide(row, repeat, names[k], shares, verdict, index[own], patches)
 
 

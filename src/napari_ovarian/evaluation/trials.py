@@ -16,6 +16,7 @@ from napari_ovarian.models.recipe import Recipe
 from napari_ovarian.parallel import Mapper, Progress, silent
 from napari_ovarian.training.fitting import MOST_BYTES, affordable, model_from, thinned
 from napari_ovarian.training.sampling import Sample
+from napari_ovarian.training.tumour_cells import Find
 
 FILTERS = 64  # that are kept as pictures, of each layer
 
@@ -53,7 +54,7 @@ def try_afresh(
     sample: Sample, recipes: Sequence[Recipe], fold: Fold, progress: Progress, mapper: Mapper
 ) -> list[Trial]:
     """Fit every part of some kindred recipes on the fold's training rows."""
-    train, test = (np.flatnonzero(rows[sample.source]) for rows in (fold.train, fold.test))
+    train, test = _sides(sample, fold)
     known, copies, seed = sample.take(train), recipes[0].copies, recipes[0].seed
     members = fit_together(known.used(), recipes, progress, mapper)
     whole = Pass(members, sample.geometry)
@@ -86,7 +87,7 @@ class Described(NamedTuple):
     vectors: np.ndarray
 
     def tried(self, sample: Sample, fold: Fold) -> Trial:
-        train, test = (np.flatnonzero(rows[sample.source]) for rows in (fold.train, fold.test))
+        train, test = _sides(sample, fold)
         train = train[affordable(sample.take(train), self.recipe, self.extractors)]
         model = model_from(
             thinned(sample, train), self.vectors[train], self.recipe, self.extractors
@@ -114,6 +115,11 @@ def described(
             for file in files
         )
         yield [Described(*each) for each in zip(recipes, members, vectors, strict=True)]
+
+
+def _sides(sample: Sample, fold: Fold) -> tuple[np.ndarray, np.ndarray]:
+    train = fold.train[sample.source] & (sample.finds == Find.USED)
+    return np.flatnonzero(train), np.flatnonzero(fold.test[sample.source])
 
 
 def _batches(sizes: Sequence[int]) -> list[list[int]]:

@@ -70,6 +70,8 @@ class Calibration(Record):
     areas_mm2: tuple[float, float]  # the validated range
     frequencies: dict[str, float]  # of the diagnoses among the validated slides
     rules: tuple[Rules, ...] = Field(min_length=1)  # from small regions to whole slides
+    # These diagnoses are never called, since the model may know them only by their site's stain.
+    confounded_with_site: tuple[str, ...] = ()
 
 
 class Card(Record):

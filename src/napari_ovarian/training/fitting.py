@@ -107,7 +107,8 @@ def model_from(
         if not cases:
             raise OvarianError("No slide has one diagnosis throughout; train with --task tissue.")
         diagnostic = np.isin(sample.classes, diagnoses)
-        calibration = calibrate(cases, diagnoses, diagnostic, limit, recipe.aggregation == "learnt")
+        learnt, confounded = recipe.aggregation == "learnt", sample.confounded_with_site()
+        calibration = calibrate(cases, diagnoses, diagnostic, limit, learnt, confounded)
     used = [sample.sources[index].row for index in np.unique(sample.source)]
     without_tumour = set(sample.without_tumour)
     card = Card(

@@ -6,12 +6,13 @@ from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
-from typing import NamedTuple, Self
+from typing import Any, NamedTuple, Self
 
 import numpy as np
 
 from napari_ovarian.cohorts.checks import RowFacts
 from napari_ovarian.cohorts.rows import Row
+from napari_ovarian.cohorts.sites import confounded_with_site
 from napari_ovarian.diagnosis.analysis import usable_tissue
 from napari_ovarian.diagnosis.tumour_search import TumourSearch
 from napari_ovarian.diagnosis.verdict import LEAST_SHARE
@@ -42,10 +43,15 @@ class Source(NamedTuple):
         drawn = {region.label or "" for region in self.facts.regions if not region.excluded}
         return sorted(drawn) or [self.row.label or ""]
 
+    @property
+    def has_outlines(self) -> bool:
+        """Whether only some regions of the image are learnt from."""
+        return not all(region.excluded for region in self.facts.regions)
+
     def cells_of(self, label: str, grid: Grid) -> np.ndarray:
         """A mask of the cells to which a label applies."""
         regions = self.facts.regions
-        inside = np.full(grid.shape, all(region.excluded for region in regions))
+        inside = np.full(grid.shape, not self.has_outlines)
         # Where outlines overlap, the smaller is the more specific; of two equal ones, neither is.
         for region in sorted(
             regions, key=lambda r: (r.excluded, -r.outline.area, r.label != label)
@@ -134,6 +140,12 @@ class Sample:
         patients = self.groups("patient")
         return {name: len(set(patients[self.labels == k])) for k, name in enumerate(self.classes)}
 
+    def confounded_with_site(self) -> tuple[str, ...]:
+        pairs = np.unique(np.stack([self.labels, self.source], axis=1), axis=0)
+        labelled = ((self.classes[k], self.sources[index].row) for k, index in pairs)
+        diagnoses = self.diagnoses
+        return confounded_with_site(pair for pair in labelled if pair[0] in diagnoses)
+
     @property
     def diagnoses(self) -> tuple[str, ...]:
         return diagnoses_of(self.sources, self.classes) if self.task == "diagnosis" else ()
@@ -205,6 +217,37 @@ def draw_sample(
         task, geometry, classes, tuple(sources), source, corners, labels, areas, finds, finding
     )
     return _without_strays(sample, diagnoses) if finder and len(sample) else sample
+
+
+def with_surroundings(sample: Sample, recipe: Recipe, progress: Progress, mapper: Mapper) -> Sample:
+    """Add the tissue outside the rows' regions, which is not learnt but counts in a verdict."""
+    images: dict[str, list[int]] = {}
+    for index, source in enumerate(sample.sources):
+        images.setdefault(source.facts.fingerprint, []).append(index)
+    surroundings, diagnoses = {}, sample.diagnoses
+    for indices in images.values():
+        rows = [sample.sources[index] for index in indices]
+        labels = {label for source in rows for label in source.labels if label in diagnoses}
+        if len(labels) == 1 and all(source.has_outlines for source in rows):
+            row, facts = rows[0]
+            drawn = [replace(r, excluded=True) for source in rows for r in source.facts.regions]
+            rest = Source(replace(row, label=labels.pop()), replace(facts, regions=drawn))
+            surroundings[indices[0]] = rest
+    if not surroundings:
+        return sample
+    sources = list(surroundings.values())
+    more = draw_sample(
+        sources, sample.geometry, sample.task, recipe, progress, mapper, sample.finding, diagnoses
+    )
+    added: dict[str, Any] = {
+        "source": np.array(list(surroundings))[more.source],
+        "corners": more.corners,
+        "labels": np.array([sample.classes.index(name) for name in more.classes])[more.labels],
+        "areas": more.areas,
+        "finds": np.where(more.finds == Find.USED, Find.OUTSIDE, more.finds),
+    }
+    added = {name: np.concatenate([getattr(sample, name), new]) for name, new in added.items()}
+    return replace(sample, **added)
 
 
 def _without_strays(sample: Sample, diagnoses: tuple[str, ...]) -> Sample:

@@ -20,6 +20,7 @@ class Find(IntEnum):
     USED = 0
     OTHER = 1  # tissue in which the finder found no tumour
     UNFAMILIAR = 2  # the same, but unlike any that the finder knows
+    OUTSIDE = 3  # it is subtyped, but lies outside the regions that are learnt from
 
 
 class Part(NamedTuple):
@@ -71,5 +72,5 @@ def divide(
             examined,
         )
         # Outlined tumour is never too small a share of the tissue.
-        for find in ([Find.USED] if outlined.any() else Find)
+        for find in ([Find.USED] if outlined.any() else [Find.USED, Find.OTHER, Find.UNFAMILIAR])
     ]

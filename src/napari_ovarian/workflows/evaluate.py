@@ -100,7 +100,7 @@ def evaluate(
         _name_apart(entries)
         for entry in entries:
             entry.optimistic += [UNNAMED] * (not cohort.names_patients)
-        notes += _finder_notes(entries) + _untested(sources, entries[0])
+        notes += _colour_notes(entries) + _finder_notes(entries) + _untested(sources, entries[0])
         evaluation = Evaluation(kind, entries, notes)
         if out is not None:
             write_evaluation(Path(out), evaluation, progress)
@@ -124,6 +124,28 @@ def _name_apart(entries: Sequence[Entry]) -> None:
     for entry in entries:
         count = counts[entry.name] = counts.get(entry.name, 0) + 1
         entry.name += f" ({count})" * (count > 1)
+
+
+def _colour_notes(entries: Sequence[Entry]) -> list[str]:
+    """A sentence for each entry whose 95% interval does not lie above the baseline's score."""
+    colour = {
+        entry.train_size: entry.headline.figures["balanced_accuracy"].value
+        for entry in entries
+        if entry.is_baseline
+    }
+    notes = []
+    for entry in entries:
+        value, interval = entry.headline.figures["balanced_accuracy"]
+        baseline = colour.get(entry.train_size)
+        if entry.is_baseline or value is None or baseline is None:
+            continue
+        if baseline >= min(value, *interval or [value]):
+            notes.append(
+                f"Colour alone does as well as {entry.name}, within the margin of error: its "
+                f"balanced accuracy is {baseline:.2f}, against {value:.2f}. These figures do not "
+                "show that the model has learnt more than the stain."
+            )
+    return notes
 
 
 def _finder_notes(entries: Sequence[Entry]) -> list[str]:

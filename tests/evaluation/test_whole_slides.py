@@ -1,0 +1,62 @@
+"""A slide's regions say where to learn, and its verdict is still that of the whole slide."""
+
+import numpy as np
+import pytest
+import shapely
+
+from napari_ovarian import classify, evaluate, open_slide
+from napari_ovarian.exports.regions import write_regions
+from napari_ovarian.slides.pyramid import write_pyramid
+from napari_ovarian.slides.regions import Region
+from tests import nodules as made
+
+
+@pytest.fixture
+def mixed(phantoms, tmp_path):
+    """A row labelled CC, whose region is the CC beside three times as much HGSC."""
+    parts = [open_slide(phantoms.slides[name]).thumbnail(1024) for name in ("CC", *3 * ["HGSC"])]
+    mpp = open_slide(phantoms.slides["CC"]).mpp
+    write_pyramid(np.hstack(parts), tmp_path / "mixed.tif", mpp)
+    write_regions(tmp_path / "mixed.geojson", [Region(shapely.box(0, 0, 1024, 1024))])
+    return f"{tmp_path / 'mixed.tif'},CC,mixed,{tmp_path / 'mixed.geojson'}"
+
+
+def assert_agree(table, model):
+    results = {result.slide: result for result in classify([table], model)}
+    slides = evaluate(table, model=model)[0].slides
+    assert len(slides) == len(results)
+    for slide in slides:
+        assert slide.verdict.headline == results[slide.row.slide].headline
+        assert slide.verdict.probabilities == pytest.approx(results[slide.row.slide].probabilities)
+    return slides
+
+
+def test_a_finished_model_gets_the_verdicts_that_classify_gives(phantoms, mixed, tmp_path):
+    (table := tmp_path / "cohort.csv").write_text(f"path,label,patient,regions\n{mixed}")
+    assert assert_agree(table, phantoms.model)[0].likeliest == "HGSC"
+
+
+def test_so_does_one_with_a_tumour_finder(nodules, tmp_path):
+    regions = {
+        "HGSC": Region(made.stroma(made.UNSEEN["HGSC"])),
+        "CC": Region(made.nodule(made.UNSEEN["CC"]).buffer(40), excluded=True),
+    }
+    rows = ["path,label,patient,regions"]
+    for name, region in regions.items():
+        write_regions(tmp_path / f"{name}.geojson", [region])
+        rows.append(f"{nodules.slides[name]},{name},{name},{name}.geojson")
+    (table := tmp_path / "cohort.csv").write_text("\n".join(rows))
+    slides = assert_agree(table, nodules.model)
+    assert sorted(slide.verdict.too_little_tumour for slide in slides) == [False, True]
+
+
+def test_cross_validation_judges_the_whole_slide_too(phantoms, mixed, tmp_path):
+    names = {seed: ("HGSC", "CC")[seed % 3] for seed in (0, 1, 3, 4, 6, 7, 9, 10)}
+    rows = [f"{phantoms.cohort.parent / f'{n}.tif'},{name},{n}," for n, name in names.items()]
+    (table := tmp_path / "c.csv").write_text(
+        "\n".join(["path,label,patient,regions", mixed, *rows])
+    )
+    entry = evaluate(table, recipe=made.RECIPE, tumour_model="none", folds=3)[0]
+    (slide,) = (slide for slide in entry.slides if slide.row.patient == "mixed")
+    assert slide.likeliest == "HGSC"
+    assert (entry.patch.predicted == entry.patch.truth).mean() > 0.9
