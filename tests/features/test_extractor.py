@@ -6,8 +6,8 @@ from napari_ovarian.features.encoders.network import SparseNetwork
 from napari_ovarian.features.encodings.max_pooling import MaxPooling
 from napari_ovarian.features.encodings.moments import Moments
 from napari_ovarian.features.extractor import Extractor
-from napari_ovarian.features.jitter import jittered
 from napari_ovarian.features.pooling import LONGEST, Pooling
+from napari_ovarian.features.restaining import restain
 
 
 @pytest.fixture(scope="module")
@@ -57,16 +57,16 @@ def test_a_long_pyramid_is_folded_and_keeps_its_length():
     np.testing.assert_allclose(np.linalg.norm(vectors, axis=1), 1, atol=0.04)
 
 
-def test_jitter_equals_plain_numpy_when_only_the_sharpness_changes(image):
+def test_restaining_equals_plain_numpy_when_only_the_sharpness_changes(image):
     patch, rng = image[:86, :86], np.random.default_rng(3)
-    found = jittered(patch, rng, strength=0, turn=False)
+    found = restain(patch, rng, strength=0, turn=False)
     twin = np.random.default_rng(3)
     twin.normal(size=16)
     density = np.pad(-np.log((patch + 16.0) / 271), ((1, 1), (1, 1), (0, 0)), "edge")
     around = (density[:-2, 1:-1] + density[2:, 1:-1] + density[1:-1, :-2] + density[1:-1, 2:]) / 4
     mixed = density[1:-1, 1:-1] + twin.uniform(-0.5, 0.8) * (around - density[1:-1, 1:-1])
     np.testing.assert_allclose(found, np.clip(271 * np.exp(-mixed) - 16, 0, 255), atol=1)
-    assert np.abs(jittered(patch, rng, turn=False).mean() - patch.mean()) > 1
+    assert np.abs(restain(patch, rng, turn=False).mean() - patch.mean()) > 1
 
 
 def test_at_half_scale_a_patch_in_a_block_still_equals_the_patch_alone(image):

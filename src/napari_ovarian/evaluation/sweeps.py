@@ -6,23 +6,19 @@ from napari_ovarian.errors import OvarianError
 from napari_ovarian.models.recipe import Recipe
 
 # A recipe's dictionary is the last one that its descriptors meet.
-_SETTINGS = (
-    ("encoding", "words"),
-    ("encoding", "components"),
-    ("encoder", "atoms"),
-    ("encoder", "subspaces"),
-)
+_PARTS = "encoding", "encoder"
 
 
 def dictionary_size(recipe: Recipe) -> int | None:
     """None if the recipe learns no dictionary."""
-    sizes = (getattr(getattr(recipe, part), setting, None) for part, setting in _SETTINGS)
-    return next(filter(None, sizes), None)
+    parts = (getattr(recipe, name) for name in _PARTS)
+    return next((getattr(part, part.size_setting) for part in parts if part.size_setting), None)
 
 
 def with_dictionary(recipe: Recipe, size: int) -> Recipe:
-    for name, setting in _SETTINGS:
-        if hasattr(part := getattr(recipe, name), setting):
+    for name in _PARTS:
+        part = getattr(recipe, name)
+        if setting := part.size_setting:
             try:
                 part = part.model_validate(part.model_dump() | {setting: size})
             except ValidationError as error:

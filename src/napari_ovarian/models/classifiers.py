@@ -6,16 +6,16 @@ from collections.abc import Iterator, Sequence
 from typing import Annotated, Literal, NamedTuple, Self
 
 import numpy as np
-from pydantic import Field
+from pydantic import BeforeValidator, Field, SerializeAsAny
 
-from napari_ovarian.features.parts import Part
+from napari_ovarian.features.parts import Arrays, Part, Shapes
 
 
-class Lesson(NamedTuple):
+class TrainingSet(NamedTuple):
     x: np.ndarray
     targets: np.ndarray  # boolean, (n, classes)
     weights: np.ndarray
-    drifts: np.ndarray | None = None  # changes to vectors that should not change their scores
+    shifts: np.ndarray | None = None  # of vectors under degradation, which should not change scores
 
 
 class Classifier(Part):
@@ -31,9 +31,17 @@ class Classifier(Part):
     )
     standardise: bool = False  # give every entry of the vectors the same spread
 
-    def fits(self, lesson: Lesson, penalties: Sequence[float]) -> Iterator[Self]:
+    @property
+    def needs_degraded_patches(self) -> bool:
+        """Whether it learns from the `shifts` of a training set."""
+        return False
+
+    def shapes(self) -> Shapes:
+        return {"matrix": ("vector", "scores"), "offset": ("scores",)}
+
+    def fits(self, data: TrainingSet, penalties: Sequence[float]) -> Iterator[Self]:
         """A fitted copy for each penalty."""
-        for arrays in self._solve(lesson, penalties):
+        for arrays in self._solve(data, penalties):
             copy = self.unfitted()
             copy.learnt.update({k: np.asarray(v, np.float32) for k, v in arrays.items()})
             yield copy
@@ -47,19 +55,17 @@ class Classifier(Part):
         return x @ self.learnt["matrix"] + self.learnt["offset"]
 
     @abstractmethod
-    def _solve(
-        self, lesson: Lesson, penalties: Sequence[float]
-    ) -> Iterator[dict[str, np.ndarray]]: ...
+    def _solve(self, data: TrainingSet, penalties: Sequence[float]) -> Iterator[Arrays]: ...
 
 
 class LinearSvm(Classifier):
     kind: Literal["linear-svm"] = "linear-svm"
 
-    def _solve(self, lesson: Lesson, penalties: Sequence[float]) -> Iterator[dict[str, np.ndarray]]:
+    def _solve(self, data: TrainingSet, penalties: Sequence[float]) -> Iterator[Arrays]:
         from sklearn.exceptions import ConvergenceWarning
         from sklearn.svm import LinearSVC
 
-        x, targets, weights = lesson.x.astype(np.float64), lesson.targets, lesson.weights
+        x, targets, weights = data.x.astype(np.float64), data.targets, data.weights
         for penalty in penalties:
             matrix, offset = np.zeros((x.shape[1], targets.shape[1])), -np.ones(targets.shape[1])
             for k in _contested(targets):
@@ -74,20 +80,24 @@ class LeastSquaresSvm(Classifier):
     """The linear SVM whose margins are equalities, which one system of equations solves."""
 
     kind: Literal["least-squares-svm"] = "least-squares-svm"
-    # The cost of a squared change of score when a patch is worn, against that of a squared error.
+    # The cost of a squared change of score when a patch is degraded, relative to a squared error.
     steadiness: float = Field(0, ge=0, le=1000)
 
-    def _solve(self, lesson: Lesson, penalties: Sequence[float]) -> Iterator[dict[str, np.ndarray]]:
+    @property
+    def needs_degraded_patches(self) -> bool:
+        return self.steadiness > 0
+
+    def _solve(self, data: TrainingSet, penalties: Sequence[float]) -> Iterator[Arrays]:
         from scipy.linalg import cho_factor, cho_solve
 
-        x, targets, weights, drifts = lesson
+        x, targets, weights, shifts = data
         signs, roots = 2.0 * targets - 1, np.sqrt(weights, dtype=np.float32)[:, None]
         centre, mean = weights.astype(np.float32) @ x, weights @ signs
         scaled = x - centre
         scaled *= roots
         gram, identity = scaled.T @ scaled, np.eye(x.shape[1], dtype=np.float32)
-        if drifts is not None and drifts.size:
-            gram += np.float32(self.steadiness / len(drifts)) * (drifts.T @ drifts)
+        if shifts is not None and shifts.size:
+            gram += np.float32(self.steadiness / len(shifts)) * (shifts.T @ shifts)
         products = scaled.T @ ((signs - mean) * roots).astype(np.float32)
         rounding = 3e-7 * float(gram.trace())  # which could leave the matrix indefinite
         for penalty in penalties:
@@ -101,14 +111,18 @@ class RbfSvm(Classifier):
     gamma: float = Field(0.5, gt=0, le=1000)
     sample: int = Field(6000, ge=10, le=20_000)  # patches, at most: the kernel grows as its square
 
+    def shapes(self) -> Shapes:
+        first = {"matrix": ("vector", "x"), "offset": ("x",)}
+        return first | {"support": ("n", "x"), "dual": ("n", "scores"), "bias": ("scores",)}
+
     def scores(self, x: np.ndarray) -> np.ndarray:
         kernel = self._kernel(super().scores(x), self.learnt["support"])
         return kernel @ self.learnt["dual"] + self.learnt["bias"]
 
-    def _solve(self, lesson: Lesson, penalties: Sequence[float]) -> Iterator[dict[str, np.ndarray]]:
+    def _solve(self, data: TrainingSet, penalties: Sequence[float]) -> Iterator[Arrays]:
         from sklearn.svm import SVC
 
-        x, targets, weights, _ = lesson
+        x, targets, weights, _ = data
         kept = np.random.default_rng(0).permutation(len(x))[: self.sample]
         x, targets, weights = x[kept], targets[kept], weights[kept] / weights[kept].sum()
         kernel = self._kernel(x, x).astype(np.float64)
@@ -131,14 +145,18 @@ class Perceptron(Classifier):
     kind: Literal["perceptron"] = "perceptron"
     hidden: int = Field(128, ge=2, le=1024)
 
+    def shapes(self) -> Shapes:
+        first = {"matrix": ("vector", "hidden"), "offset": ("hidden",)}
+        return first | {"output": ("hidden", "scores"), "bias": ("scores",)}
+
     def scores(self, x: np.ndarray) -> np.ndarray:
         return np.maximum(super().scores(x), 0) @ self.learnt["output"] + self.learnt["bias"]
 
-    def _solve(self, lesson: Lesson, penalties: Sequence[float]) -> Iterator[dict[str, np.ndarray]]:
+    def _solve(self, data: TrainingSet, penalties: Sequence[float]) -> Iterator[Arrays]:
         from sklearn.exceptions import ConvergenceWarning
         from sklearn.neural_network import MLPRegressor
 
-        x, targets, weights, _ = lesson
+        x, targets, weights, _ = data
         drawn = np.random.default_rng(0).choice(len(x), max(len(x), 2000), p=weights)
         for penalty in penalties:
             network = MLPRegressor(hidden_layer_sizes=[self.hidden], batch_size=200, max_iter=30)
@@ -147,6 +165,10 @@ class Perceptron(Classifier):
                 network.fit(x[drawn], 2 * targets[drawn].astype(np.float32) - 1)
             (matrix, output), (offset, bias) = network.coefs_, network.intercepts_
             yield {"matrix": matrix, "offset": offset, "output": output, "bias": bias}
+
+
+AnyClassifier = Annotated[SerializeAsAny[Classifier], BeforeValidator(Classifier.from_settings)]
+Lesson = TrainingSet  # the former name, until its users have moved
 
 
 def _contested(targets: np.ndarray) -> np.ndarray:

@@ -15,15 +15,20 @@ STRIDE = 8  # of the coarsest descriptors, which must divide a cell
 
 
 def choose_geometry(recipe: Recipe, task: Task, facts: Sequence[RowFacts]) -> Geometry:
-    """As near to the recipe's wishes as the coarsest and the smallest image allow."""
+    """What the encoder needs, and otherwise as near to the recipe as the images allow."""
     available = max(max(fact.pixel_size) for fact in facts)
     room = min(fact.narrowest_um for fact in facts)
-    wishes, step = sorted(recipe.resolutions), STRIDE * recipe.pooling.span
-    least = -(-LEAST_PX // step) * step
-    finest = wishes[0] if available <= wishes[0] * np.sqrt(TOLERANCE) else available
-    while room / finest < least - 0.5 and finest > available:  # small fields: look more closely
-        finest = max(finest / 2, available)
-    wanted = recipe.tissue_patch_px if task == "tissue" else recipe.patch_px
+    needs = recipe.encoder.needs
+    if needs.mpp and available > needs.mpp * TOLERANCE:
+        raise OvarianError(
+            f"The recipe's encoder needs images of {needs.mpp:.3g} µm per pixel or finer, and the "
+            f"cohort's coarsest has {available:.3g}; leave out such images, or use another recipe."
+        )
+    wishes = [needs.mpp] if needs.mpp else sorted(recipe.resolutions)
+    step = needs.patch_px or STRIDE * recipe.pooling.span
+    least = needs.patch_px or -(-LEAST_PX // step) * step
+    finest = needs.mpp or _finest(wishes[0], available, room / (least - 0.5))
+    wanted = needs.patch_px or (recipe.tissue_patch_px if task == "tissue" else recipe.patch_px)
     pixels = int(min(max(wanted, least), room / finest + 0.5)) // step * step
     if pixels < least:
         raise OvarianError(
@@ -34,3 +39,11 @@ def choose_geometry(recipe: Recipe, task: Task, facts: Sequence[RowFacts]) -> Ge
     views = (round(pixels * wishes[0] / wish / step) * step for wish in wishes)
     kept = tuple(dict.fromkeys(view for view in views if view >= least))
     return Geometry(patch_um=pixels * finest, span=recipe.pooling.span, views=kept)
+
+
+def _finest(wish: float, available: float, coarsest: float) -> float:
+    """In µm per pixel. Small fields of view are read more closely, so that a patch fits in them."""
+    finest = wish if available <= wish * np.sqrt(TOLERANCE) else available
+    while finest > max(coarsest, available):
+        finest = max(finest / 2, available)
+    return finest

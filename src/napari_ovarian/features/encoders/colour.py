@@ -1,6 +1,6 @@
 """Colours alone: the baseline that shows how much of a result is only stain."""
 
-from typing import ClassVar, Literal, Self
+from typing import ClassVar, Literal
 
 import numpy as np
 from pydantic import Field
@@ -15,9 +15,6 @@ class Colour(Encoder):
     kind: Literal["colour"] = "colour"
     learns: ClassVar[bool] = False
     step: int = Field(3, ge=1, le=64)
-
-    def fit(self, patches: np.ndarray, seed: int = 0) -> Self:
-        return self
 
     def transform(self, image: np.ndarray) -> list[np.ndarray]:
         return [dense_windows(image, 1, self.step)]

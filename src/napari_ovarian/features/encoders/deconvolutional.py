@@ -7,7 +7,7 @@ import numpy as np
 from pydantic import Field, field_validator
 
 from napari_ovarian.features.encoders.windows import pictures, pooled_windows, random_crops
-from napari_ovarian.features.parts import Encoder
+from napari_ovarian.features.parts import Encoder, Shapes
 from napari_ovarian.features.solvers.convolutional import MapSolver
 from napari_ovarian.features.solvers.filters import learn_filters
 
@@ -45,6 +45,15 @@ class DeconvolutionalNetwork(Encoder):
     @classmethod
     def _in_order(cls, layers: tuple[int, ...]) -> tuple[int, ...]:
         return tuple(sorted(set(layers)))
+
+    @property
+    def map_count(self) -> int:
+        return len(self.layers)
+
+    def shapes(self) -> Shapes:
+        planes, side, numbers = (3, *self.maps), self.filter_sizes[0], range(1, self.layers[-1] + 1)
+        filters = {f"filters{n}": (planes[n], planes[n - 1], side, side) for n in numbers}
+        return filters | {f"gain{n}": (1,) for n in numbers}
 
     def at_view(self, view: int) -> Self:
         sizes = self.filter_sizes[view : view + 1] or self.filter_sizes[-1:]

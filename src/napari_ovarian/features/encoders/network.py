@@ -11,7 +11,7 @@ from safetensors.numpy import load_file
 
 from napari_ovarian.features.encoders.windows import pictures
 from napari_ovarian.features.kernels.convolution import Layer, density_codes
-from napari_ovarian.features.parts import Encoder
+from napari_ovarian.features.parts import Encoder, Shapes
 
 BUNDLED = Path(__file__).with_name("dictionaries")
 POOLED = 3  # the layers of 3 × 3 filters, each of which halves the map; any more are 1 × 1
@@ -27,6 +27,7 @@ class SparseNetwork(Encoder):
     orientations: Literal[1, 2, 4, 8] = 1  # of the flips and quarter turns that are all encoded
     half_scale: bool = False  # also encode the image at half its size, and pool those codes too
     learns: ClassVar[bool] = False
+    convolutional: ClassVar[bool] = True
 
     @model_validator(mode="after")
     def _layers_exist(self) -> Self:
@@ -39,6 +40,24 @@ class SparseNetwork(Encoder):
     @property
     def margin(self) -> int:
         return _HALF_SCALE_MARGIN if self.half_scale else _MARGIN
+
+    @property
+    def map_count(self) -> int:
+        return len(set(self.layers))
+
+    def shapes(self) -> Shapes:
+        shapes: dict[str, tuple[int | str, ...]] = {}
+        for n in range(1, max(self.layers) + 1):
+            inputs = 3 if n == 1 else f"maps{n - 1}"
+            shapes[f"filters{n}"] = f"side{n}", f"side{n}", inputs, f"maps{n}"
+            shapes[f"gains{n}"] = shapes[f"thresholds{n}"] = (f"maps{n}",)
+        return shapes
+
+    def _has_valid_values(self, name: str) -> bool:
+        if name.startswith("filters"):
+            filters = self.learnt[name]  # The widest kernel takes 32 at a time.
+            return filters.dtype == np.int8 and filters.shape[-1] % 32 == 0
+        return super()._has_valid_values(name)
 
     def starting_from(self, path: Path) -> Self:
         """A copy with another dictionary than the bundled one."""

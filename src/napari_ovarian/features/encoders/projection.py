@@ -7,7 +7,7 @@ import numpy as np
 from pydantic import Field
 
 from napari_ovarian.features.encoders.windows import dense_windows, pictures, random_windows
-from napari_ovarian.features.parts import Encoder
+from napari_ovarian.features.parts import Arrays, Encoder, Shapes
 
 
 class Projection(Encoder):
@@ -28,6 +28,9 @@ class Projection(Encoder):
         self.learnt.update(self._learn(windows @ axes, rng), axes=axes, centre=mean @ axes)
         return self
 
+    def shapes(self) -> Shapes:
+        return {"axes": (3 * self.window**2, "x"), "centre": ("x",), "weights": ("x", "outputs")}
+
     def transform(self, image: np.ndarray) -> list[np.ndarray]:
         windows = dense_windows(image, self.window, self.step)
         components = windows.reshape(-1, windows.shape[2]) @ self.learnt["axes"]
@@ -38,5 +41,5 @@ class Projection(Encoder):
         return [pictures(self.learnt["basis"] @ self.learnt["axes"].T, self.window)]
 
     @abstractmethod
-    def _learn(self, samples: np.ndarray, rng: np.random.Generator) -> dict[str, np.ndarray]:
+    def _learn(self, samples: np.ndarray, rng: np.random.Generator) -> Arrays:
         """From principal components: `weights` (dimensions, n) and `basis` (n, dimensions)."""

@@ -1,6 +1,6 @@
 """Predictive sparse decomposition: equation 1 of Chang et al. (2013)."""
 
-from typing import Literal
+from typing import ClassVar, Literal
 
 import numpy as np
 from pydantic import Field
@@ -17,6 +17,7 @@ class PredictiveSparseDecomposition(Projection):
     """
 
     kind: Literal["psd"] = "psd"
+    size_setting: ClassVar[str] = "atoms"
     atoms: int = Field(1024, ge=2, le=MAX_ATOMS)
     penalty: float = Field(0.3, ge=0.001, le=100)
     rounds: int = Field(20, ge=1, le=1000)

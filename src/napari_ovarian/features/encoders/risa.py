@@ -1,6 +1,6 @@
 """Reconstruction independent subspace analysis, which Chang et al. (2013) compare with."""
 
-from typing import Literal
+from typing import ClassVar, Literal
 
 import numpy as np
 from pydantic import Field
@@ -18,6 +18,7 @@ class Risa(Projection):
     """
 
     kind: Literal["risa"] = "risa"
+    size_setting: ClassVar[str] = "subspaces"
     dimensions: int = Field(128, ge=2, le=3072)
     subspaces: int = Field(128, ge=1, le=2048)
     subspace_size: int = Field(2, ge=1, le=16)

@@ -1,6 +1,6 @@
 """Dense SIFT: the hand-made descriptor that both papers compare with."""
 
-from typing import ClassVar, Literal, Self
+from typing import ClassVar, Literal
 
 import numba
 import numpy as np
@@ -23,9 +23,6 @@ class DenseSift(Encoder):
     learns: ClassVar[bool] = False
     window: int = Field(16, ge=8, le=64)
     step: int = Field(8, ge=2, le=64)
-
-    def fit(self, patches: np.ndarray, seed: int = 0) -> Self:
-        return self
 
     def transform(self, image: np.ndarray) -> list[np.ndarray]:
         return [dense_sift(image, self.window, self.step)]

@@ -1,6 +1,6 @@
 """Sparse codes over a learnt dictionary, of windows of pixels or of SIFT descriptors."""
 
-from typing import Literal, Self
+from typing import ClassVar, Literal, Self
 
 import numpy as np
 from pydantic import Field
@@ -12,7 +12,7 @@ from napari_ovarian.features.encoders.windows import (
     random_crops,
     random_windows,
 )
-from napari_ovarian.features.parts import Encoder
+from napari_ovarian.features.parts import Encoder, Shapes
 from napari_ovarian.features.solvers.dictionary import learn_dictionary
 from napari_ovarian.features.solvers.lasso import MAX_ATOMS, lasso
 
@@ -20,6 +20,7 @@ from napari_ovarian.features.solvers.lasso import MAX_ATOMS, lasso
 class _SparseCodes(Encoder):
     """The x that minimises ‖y − xB‖² + penalty ‖x‖₁, for the vector y of each window on a grid."""
 
+    size_setting: ClassVar[str] = "atoms"
     window: int = Field(16, ge=8, le=32)
     step: int = Field(8, ge=2, le=64)
     atoms: int = Field(1024, ge=2, le=MAX_ATOMS)
@@ -27,6 +28,9 @@ class _SparseCodes(Encoder):
     tolerance: float = Field(0.02, ge=0.0001, le=1)
     sample: int = Field(20_000, ge=100, le=500_000)
     rounds: int = Field(20, ge=1, le=1000)
+
+    def shapes(self) -> Shapes:
+        return {"atoms": ("atoms", "length"), "gram": ("atoms", "atoms")}
 
     def _learn(self, vectors: np.ndarray, rng: np.random.Generator) -> Self:
         atoms = learn_dictionary(vectors, self.atoms, self.penalty, self.rounds, rng)

@@ -1,17 +1,18 @@
 """Bag of words: how often each of a set of typical descriptors is the nearest."""
 
-from typing import Literal, Self
+from typing import ClassVar, Literal, Self
 
 import numpy as np
 from pydantic import Field
 
-from napari_ovarian.features.parts import Encoding
+from napari_ovarian.features.parts import Encoding, Shapes
 
 
 class BagOfWords(Encoding):
     """A histogram over words found by k-means, which sums to 1."""
 
     kind: Literal["bag-of-words"] = "bag-of-words"
+    size_setting: ClassVar[str] = "words"
     words: int = Field(1024, ge=2, le=8192)
     sample: int = Field(20_000, ge=100, le=1_000_000)
     rounds: int = Field(10, ge=1, le=1000)
@@ -35,6 +36,9 @@ class BagOfWords(Encoding):
                 words = search.fit(distinct).cluster_centers_
         self.learnt.update(words=words, offsets=np.vecdot(words, words) / 2)
         return self
+
+    def shapes(self) -> Shapes:
+        return {"words": (self.words, "descriptor"), "offsets": (self.words,)}
 
     def statistics(self, descriptors: np.ndarray, bins: tuple[int, int]) -> np.ndarray:
         height, width, length = descriptors.shape

@@ -1,14 +1,14 @@
 """Fisher vectors: equation 3 of BenTaieb et al. (2015)."""
 
 import warnings
-from typing import Literal, Self
+from typing import ClassVar, Literal, Self
 
 import numba
 import numpy as np
 from pydantic import Field
 
 from napari_ovarian.features.encodings.posteriors import weighted_sums
-from napari_ovarian.features.parts import Encoding
+from napari_ovarian.features.parts import Encoding, Shapes
 from napari_ovarian.features.solvers.lasso import unit_rows
 
 
@@ -19,6 +19,8 @@ class FisherVector(Encoding):
     """
 
     kind: Literal["fisher"] = "fisher"
+    signed: ClassVar[bool] = True
+    size_setting: ClassVar[str] = "components"
     components: int = Field(64, ge=1, le=1024)
     dimensions: int = Field(64, ge=1, le=1024)  # principal components of the descriptors, at most
     sample: int = Field(10_000, ge=100, le=1_000_000)
@@ -52,6 +54,15 @@ class FisherVector(Encoding):
         }
         self.learnt.update({k: np.ascontiguousarray(v, np.float32) for k, v in arrays.items()})
         return self
+
+    def shapes(self) -> Shapes:
+        return {
+            "axes": ("descriptor", "dimensions"),
+            "centre": ("dimensions",),
+            "priors": (self.components,),
+            "means": (self.components, "dimensions"),
+            "variances": (self.components, "dimensions"),
+        }
 
     def statistics(self, descriptors: np.ndarray, bins: tuple[int, int]) -> np.ndarray:
         return weighted_sums(descriptors, self.learnt, bins).reshape(*bins, -1)

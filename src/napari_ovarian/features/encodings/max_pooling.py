@@ -1,6 +1,6 @@
 """Max pooling: the strongest response of each feature."""
 
-from typing import ClassVar, Literal, Self
+from typing import ClassVar, Literal
 
 import numba
 import numpy as np
@@ -15,9 +15,6 @@ class MaxPooling(Encoding):
     kind: Literal["max"] = "max"
     learns: ClassVar[bool] = False
     merge: ClassVar[np.ufunc] = np.maximum
-
-    def fit(self, descriptors: np.ndarray, seed: int = 0) -> Self:
-        return self
 
     def statistics(self, descriptors: np.ndarray, bins: tuple[int, int]) -> np.ndarray:
         return _maxima(np.ascontiguousarray(descriptors, np.float32), *bins)

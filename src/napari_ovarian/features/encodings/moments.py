@@ -1,6 +1,6 @@
 """The mean and spread of each code: a Fisher vector's statistics under a single Gaussian."""
 
-from typing import ClassVar, Literal, Self
+from typing import ClassVar, Literal
 
 import numba
 import numpy as np
@@ -15,9 +15,7 @@ class Moments(Encoding):
 
     kind: Literal["moments"] = "moments"
     learns: ClassVar[bool] = False
-
-    def fit(self, descriptors: np.ndarray, seed: int = 0) -> Self:
-        return self
+    averages: ClassVar[bool] = True
 
     def statistics(self, descriptors: np.ndarray, bins: tuple[int, int]) -> np.ndarray:
         unit = BYTE_UNIT if descriptors.dtype == np.uint8 else 1

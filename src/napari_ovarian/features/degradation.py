@@ -1,6 +1,6 @@
-"""Ways in which a scanner or an archive loses a patch's finest detail, and not its diagnosis.
+"""Augmentations that remove a patch's finest detail, as a scanner or an archive might.
 
-None is JPEG or a Gaussian blur: the benchmarks keep those to test with.
+None of them is JPEG or a Gaussian blur, because the benchmarks test with those.
 """
 
 import imagecodecs
@@ -32,7 +32,7 @@ def softened(patch: np.ndarray, rng: np.random.Generator) -> np.ndarray:
     return _low_passed(_planes(patch), (rng.uniform(0.4, 1),) * 3, rng.uniform(1.5, 3))
 
 
-WEAR = compressed, band_limited, softened
+DEGRADATIONS = compressed, band_limited, softened
 
 
 def _planes(patch: np.ndarray) -> np.ndarray:
