@@ -89,3 +89,46 @@ def test_an_anatomical_site_is_not_a_laboratory(table):
     assert cohort.notes[-1] == "Columns not used: 'Site'."
     cohort = read_cohort(table("Site,Hospital", "R ovary,Liverpool", "Omentum,Ovarian Centre"))
     assert [row.site for row in cohort] == ["Liverpool", "Ovarian Centre"]
+
+
+def with_column(folder, heading, values):
+    rows = (f"{n}.svs,{'EC' if n < 3 else 'MC'},{value}" for n, value in enumerate(values))
+    (folder / "more.csv").write_text("\n".join([f"path,label,{heading}", *rows]))
+    return read_cohort(folder / "more.csv")
+
+
+@pytest.mark.parametrize(
+    ("heading", "value", "attribute"),
+    [
+        ("Anonymised patient ID", "7", "patient"),
+        ("Patient study number", "7", "patient"),
+        ("Referring hospital", "Leeds", "site"),
+        ("Annotations", "1.geojson", "regions"),
+    ],
+)
+def test_qualified_headings_are_understood(tmp_path, heading, value, attribute):
+    (row,) = with_column(tmp_path, heading, [value])
+    assert getattr(row, attribute) in (value, tmp_path / value)
+
+
+def test_comments_headed_annotations_are_not_files(tmp_path):
+    assert with_column(tmp_path, "Annotations", ["folded"]).rows[0].regions is None
+
+
+@pytest.mark.parametrize(
+    ("heading", "values", "rows"),
+    [
+        ("Name", ["Smith", "Smith", "Jones", "Lee", "Wu", "Roe"], (2, 3)),
+        ("Exclude?", ["no", "Yes", ""], (3,)),
+        ("Include", ["FALSE", "TRUE"], (2,)),
+    ],
+)
+def test_unused_columns_that_stop_training(tmp_path, heading, values, rows):
+    (problem,) = with_column(tmp_path, heading, values).training_problems
+    assert problem.rows == rows
+
+
+@pytest.mark.parametrize("note", ["None", "not sure", "needs review", "removed"])
+def test_more_notes_are_not_labels(tmp_path, note):
+    (tmp_path / "c.csv").write_text(f"path,label\n1.svs,{note}")
+    assert read_cohort(tmp_path / "c.csv").rows[0].label is None

@@ -13,7 +13,11 @@ from napari_ovarian.cohorts.records import Record, is_withheld, tidy
 from napari_ovarian.cohorts.rows import Labels, Problem, Row, disagreements, refuse
 from napari_ovarian.cohorts.sources import from_ocean, is_one_slide, locate, read_folder, table_in
 from napari_ovarian.cohorts.tables import SUFFIXES, Table, read_table
-from napari_ovarian.cohorts.unused_columns import pooled_patients, split_patients
+from napari_ovarian.cohorts.unused_columns import (
+    marked_for_exclusion,
+    pooled_patients,
+    split_patients,
+)
 from napari_ovarian.errors import OvarianError
 from napari_ovarian.parallel import Progress, silent
 from napari_ovarian.slides.location import Address, Location, location
@@ -94,7 +98,11 @@ def read_cohort(
         rows,
         names_patients=all("patient" in record for record in records.values()),
         notes=tuple(notes),
-        training_problems=(*split_patients(rows, table.unused), *_withheld(rows, written)),
+        training_problems=(
+            *split_patients(rows, table.unused),
+            *marked_for_exclusion(table.unused),
+            *_withheld(rows, written),
+        ),
     ).with_mpp(mpp)
     if labelled:
         problems += cohort.training_problems

@@ -8,6 +8,7 @@ NUMBER = "(id|identifier|no|nr|num|number|code|ref|reference)"
 _MICRONS = "([μu]m|microns?|micromet(er|re)s?)"
 PATIENT_NUMBERS = (
     f"(patient|subject|participant|donor|person|pt|pat){NUMBER}?",
+    f".*(patient|subject|participant).*{NUMBER}|(anon|pseud|deid|coded).*(patient|mrn|id)",
     "mrn|pid|urn|pseudonym|medicalrecord(no|number)?|bcrpatientbarcode",
     f"(hospital|nhs|chi|mrn){NUMBER}",
 )
@@ -35,12 +36,14 @@ _HEADINGS = {
         "site",
         f"(site|cent(re|er)|institution)({NUMBER}|name)?|(tissue)?sourcesite",
         "(lab|laboratory|hospital|institute)(name)?",
+        "(referring|source|originating|contributing)(hospital|site|cent(re|er)|lab|laboratory)",
+        "(data)?source",
     ),
     "mpp": (
         "mpp",
         f"{_MICRONS}(per)?(pixel|px)|(mppx?|pixel(size|width|spacing))(in)?{_MICRONS}?(per)?(px|pixel)?",
     ),
-    "regions": ("regions", "(regions?|annotations?)(file|path)"),
+    "regions": ("regions", "(regions?|annotations?|outlines?|roi)(file|path)|geojson"),
     "image_id": ("imageid",),
     "image_width": ("imagewidth",),
     "is_tma": ("istma",),

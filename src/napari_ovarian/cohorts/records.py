@@ -12,7 +12,8 @@ _NO_VALUE = ("na", "nan", "null")  # An identifier may be any of these.
 _NO_LABEL = re.compile(
     r".*\?.*|(exclu(de|ded|sion)|ignored?|omit|skip|pending|awaiting|do not use)\b.*|unk|n\.?d\.?"
     r"|unsure|uncertain|undetermined|indeterminate|equivocal|unlabell?ed|missing|todo"
-    r"|to be (determined|decided|confirmed|reviewed)"
+    r"|none|unclear|not (sure|assessed|reviewed|given)|no (label|diagnosis)|(needs|for) review"
+    r"|drop|removed?|discard(ed)?|do not include|to be (determined|decided|confirmed|reviewed)"
 )
 
 

@@ -74,6 +74,9 @@ def read_table(path: Path) -> Table:
     ]
     if "site" in columns and are_anatomical(cells[columns["site"]].values()):
         columns = known_columns(["" if at == columns["site"] else h for at, h in enumerate(header)])
+    for at, heading in enumerate(headings):  # Under this heading there may be comments instead.
+        if heading in ("annotation", "annotations") and _are_region_files(cells[at].values()):
+            columns.setdefault("regions", at)
     records = {
         number: {name: cells[at][number] for name, at in columns.items() if number in cells[at]}
         for number in body
@@ -102,6 +105,10 @@ def _body(lines: Lines, first: int, path_at: int | None) -> Lines:
         if number > first and "".join(line).strip("`") and plain(path) not in ("total", "sum"):
             body[number] = line
     return body
+
+
+def _are_region_files(texts: Iterable[str]) -> bool:
+    return any(text.lower().endswith(("json", ".xml", ".ndpa", ".gz", ".zip")) for text in texts)
 
 
 def _is_value(text: str) -> bool:

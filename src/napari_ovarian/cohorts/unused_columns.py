@@ -1,4 +1,4 @@
-"""What the columns that a cohort does not use show about its patients."""
+"""What the columns that a cohort does not use show about its patients and rows."""
 
 import re
 from collections.abc import Callable, Hashable, Iterable, Sequence
@@ -14,6 +14,10 @@ _NO_IDENTIFIER = re.compile(
     r"^(field|fov|image|img|photo|tile|patch|roi|region|row|scan|batch|run|stain|icd|snomed)"
     r"|^(x|y|id|no|index)$|date|time|size|width|height|checksum|md5|sha\d|file|path$"
 )
+_EXCLUDING = {
+    "exclu(de|ded|sion)|ignore|omit|skip": ("yes", "y", "true", "1", "x", "exclude", "excluded"),
+    "included?|use|keep": ("no", "n", "false", "0"),
+}
 _CODE = re.compile(r"[^\W\d_]+[ _-]?\d[\w/.-]*|\d+[/-]\d{3,}\w*|\d{5,}")
 
 
@@ -57,6 +61,18 @@ def split_patients(rows: Sequence[Row], unused: dict[str, Column]) -> list[Probl
     ]
 
 
+def marked_for_exclusion(unused: dict[str, Column]) -> list[Problem]:
+    """Rows that would be learnt from, though a column such as "Exclude" says to leave them out."""
+    return [
+        Problem((number,), f"The column {heading!r} excludes this row; delete the row or column.")
+        for heading, cells in unused.items()
+        for pattern, marks in _EXCLUDING.items()
+        if _is_headed(heading, [pattern])
+        for number, text in cells.items()
+        if text.casefold() in marks
+    ]
+
+
 def _of_one_patient(rows: Sequence[Row], heading: str, cells: Column) -> list[list[Row]]:
     """The rows that share each value of a column, if it appears to identify patients."""
     groups = _grouped(rows, cells, lambda row: (row.site, cells[row.number].casefold()))
@@ -77,7 +93,9 @@ def _is_headed(heading: str, patterns: Iterable[str]) -> bool:
 def _holds_identifiers(heading: str, cells: Column) -> bool:
     if _NO_IDENTIFIER.search(plain(heading)):
         return False
-    return _is_headed(heading, [f".+{NUMBER}"]) or all(map(_CODE.fullmatch, cells.values()))
+    return _is_headed(heading, [f".+{NUMBER}", "name", _PERSONAL]) or all(
+        map(_CODE.fullmatch, cells.values())
+    )
 
 
 def _grouped(rows: Sequence[Row], cells: Column, key: Callable[[Row], Hashable]) -> list[list[Row]]:
