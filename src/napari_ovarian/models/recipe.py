@@ -9,38 +9,13 @@ from pydantic import BaseModel, ConfigDict, Field, ValidationError, model_valida
 
 from napari_ovarian.errors import OvarianError
 from napari_ovarian.features.copies import Copies
-from napari_ovarian.features.encoders.colour import Colour
-from napari_ovarian.features.encoders.deconvolutional import DeconvolutionalNetwork
-from napari_ovarian.features.encoders.network import SparseNetwork
-from napari_ovarian.features.encoders.psd import PredictiveSparseDecomposition
-from napari_ovarian.features.encoders.risa import Risa
-from napari_ovarian.features.encoders.sift import DenseSift
-from napari_ovarian.features.encoders.sparse_codes import PatchCodes, SiftCodes
-from napari_ovarian.features.encodings.bag_of_words import BagOfWords
-from napari_ovarian.features.encodings.fisher import FisherVector
-from napari_ovarian.features.encodings.max_pooling import MaxPooling
-from napari_ovarian.features.encodings.moments import Moments
+from napari_ovarian.features.parts import AnyEncoder, AnyEncoding, Encoder, Needs
 from napari_ovarian.features.pooling import Pooling
-from napari_ovarian.models.classifiers import LeastSquaresSvm, LinearSvm, Perceptron, RbfSvm
+from napari_ovarian.models.classifiers import AnyClassifier, LinearSvm
 
 NAMED = Path(__file__).with_name("recipes")
 MOST_BYTES = 100_000  # of a recipe's file
 COARSE_MPP = 3.0  # from here on nuclei are dots, and there are few pixels to pay for
-
-_BY_KIND = Field(discriminator="kind")
-AnyEncoder = Annotated[
-    SparseNetwork
-    | DeconvolutionalNetwork
-    | PredictiveSparseDecomposition
-    | PatchCodes
-    | DenseSift
-    | SiftCodes
-    | Risa
-    | Colour,
-    _BY_KIND,
-]
-AnyEncoding = Annotated[Moments | FisherVector | BagOfWords | MaxPooling, _BY_KIND]
-AnyClassifier = Annotated[LinearSvm | LeastSquaresSvm | RbfSvm | Perceptron, _BY_KIND]
 
 
 class Record(BaseModel):
@@ -70,19 +45,22 @@ class Recipe(Record):
     @model_validator(mode="after")
     def _parts_agree(self) -> Self:
         encoders = self.encoder, self.coarse_encoder or self.encoder
-        if self.pooling.span > 1 and not all(isinstance(e, SparseNetwork) for e in encoders):
-            raise ValueError("only the encoder 'network' works with a span above 1")
-        if self.pooling.chi2 and isinstance(self.encoding, FisherVector):
+        if self.pooling.span > 1 and not all(encoder.convolutional for encoder in encoders):
+            raise ValueError("a span above 1 needs a convolutional encoder, such as 'network'")
+        if self.coarse_encoder and any(encoder.needs != Needs() for encoder in encoders):
+            raise ValueError("an encoder that needs one patch size or resolution must be alone")
+        if self.pooling.chi2 and self.encoding.signed:
             raise ValueError("the chi2 map needs an encoding with no negative entries")
         return self
 
     @property
     def copies(self) -> Copies:
-        steady = isinstance(self.classifier, LeastSquaresSvm) and self.classifier.steadiness > 0
-        averages = isinstance(self.encoding, Moments) and self.pooling.levels == 1
-        return Copies(self.jitter, worn=steady, of_parts=averages and self.jitter > 0)
+        any_size = self.encoder.needs.patch_px is None
+        cropped = any_size and self.encoding.averages and self.pooling.levels == 1
+        degraded = self.classifier.needs_degraded_patches
+        return Copies(self.jitter, degraded, cropped and self.jitter > 0)
 
-    def encoder_at(self, mpp: float) -> AnyEncoder:
+    def encoder_at(self, mpp: float) -> Encoder:
         return self.coarse_encoder if self.coarse_encoder and mpp >= COARSE_MPP else self.encoder
 
 
