@@ -6,6 +6,7 @@ from PIL import Image
 
 from napari_ovarian import classify, load_model, train
 from napari_ovarian.models.recipe import Recipe, load_recipe, recipe_names
+from tests.textures import field_of_view, stained, stripes, write_cohort
 
 PAPERS = [
     "sift-bow", "sift-bow-spm", "sift-fv-spm", "sc-bow", "sc-bow-spm", "dn1-bow", "dn2-bow",
@@ -16,7 +17,6 @@ SMALL = {
     "atoms": 16, "components": 2, "dimensions": 8, "maps": (3, 3, 3), "rounds": 2,
     "subspaces": 8, "words": 8,
 }  # fmt: skip
-PINK, BLUE = (220, 150, 190), (150, 130, 210)
 
 
 def shrunk(name, **changes):
@@ -29,35 +29,10 @@ def shrunk(name, **changes):
     return Recipe.model_validate(settings)
 
 
-def stripes(rng, size, period, upright):
-    wave = np.sin(2 * np.pi * (np.arange(size) / period + rng.random()))
-    return np.broadcast_to(wave if upright else wave[:, None], (size, size))
-
-
-def stained(rng, colour, pattern):
-    pixels = np.add(colour, (pattern + rng.normal(0, 2, pattern.shape))[..., None])
-    return Image.fromarray(pixels.clip(0, 255).astype(np.uint8))
-
-
-def write_cohort(folder, images):
-    """Each (label, image) is a patient of its own, at 0.25 µm per pixel."""
-    lines = ["path,label,patient,mpp"]
-    for index, (label, image) in enumerate(images):
-        image.save(folder / f"{index}.png", compress_level=0)
-        lines.append(f"{index}.png,{label},{index},0.25")
-    (folder / "cohort.csv").write_text("\n".join(lines))
-    return folder / "cohort.csv"
-
-
-def field(rng, label, size):
-    upright = label == "upright"
-    return stained(rng, PINK if upright else BLUE, 30 * stripes(rng, size, 14, upright))
-
-
 @pytest.fixture(scope="module")
 def cohort(tmp_path_factory):
     rng = np.random.default_rng(0)
-    images = [(label, field(rng, label, 128)) for label in ("upright", "level") * 4]
+    images = [(label, field_of_view(rng, label, 128)) for label in ("upright", "level") * 4]
     return write_cohort(tmp_path_factory.mktemp("cohort"), images)
 
 
@@ -65,19 +40,29 @@ def test_the_named_recipes_are_the_papers_and_the_baselines():
     assert set(recipe_names()) >= {*PAPERS, "colour-histogram", "default"}
 
 
-@pytest.mark.parametrize("name", [*PAPERS, "colour-histogram"])
-def test_a_recipe_trains_saves_loads_and_classifies(name, cohort, tmp_path):
+def accuracy_on_a_new_slide(name, cohort, tmp_path):
+    """Trains, saves, loads and classifies. The classes have one colour, and two textures."""
     rng = np.random.default_rng(1)
-    halves = np.hstack([field(rng, label, 256) for label in ("level", "upright")])
-    Image.fromarray(halves).save(tmp_path / "slide.png")
+    labels = ("level", "upright") * 3
+    slide = np.hstack([field_of_view(rng, label, 256) for label in labels])
+    Image.fromarray(slide).save(tmp_path / "slide.png")
     trained = train(cohort, tmp_path / "model.safetensors", task="tissue", recipe=shrunk(name))
     before, after = (
         classify(tmp_path / "slide.png", model, mpp=0.25).maps[0].probabilities
         for model in (trained, load_model(tmp_path / "model.safetensors"))
     )
     np.testing.assert_array_equal(before, after)
-    assert trained.classes == ("level", "upright")
-    assert after.argmax(axis=2).tolist() == [[0, 0, 1, 1]] * 2
+    assert after.shape == (2, 12, 2)
+    return (np.take(trained.classes, after.argmax(axis=2)) == np.repeat(labels, 2)).mean()
+
+
+@pytest.mark.parametrize("name", PAPERS)
+def test_a_recipe_tells_two_textures_of_one_colour_apart(name, cohort, tmp_path):
+    assert accuracy_on_a_new_slide(name, cohort, tmp_path) == 1
+
+
+def test_the_colour_histogram_is_blind_to_texture_and_fails_that_test(cohort, tmp_path):
+    assert accuracy_on_a_new_slide("colour-histogram", cohort, tmp_path) < 0.75
 
 
 def test_two_resolutions_beat_either_alone(tmp_path):
@@ -86,9 +71,7 @@ def test_two_resolutions_beat_either_alone(tmp_path):
     rng = np.random.default_rng(0)
 
     def phantom(fine, broad):
-        return stained(
-            rng, BLUE, 40 * stripes(rng, 256, 4, fine) + 3 * stripes(rng, 256, 64, broad)
-        )
+        return stained(rng, 40 * stripes(rng, 256, 4, fine) + 3 * stripes(rng, 256, 64, broad))
 
     pairs = [(False, False), (False, True), (True, False), (True, True)] * 10
     table = write_cohort(tmp_path, [(f"{a} {b}", phantom(a, b)) for a, b in pairs])
