@@ -1,15 +1,22 @@
-"""Bytes become text, in the encodings that spreadsheet programs write."""
+"""Reading the text of users' files, and writing lists in sentences."""
 
 import math
+from collections.abc import Iterable
 
 _ENCODINGS = ["utf_8", "utf_16", "cp1252"]  # The last reads almost any bytes, so it comes last.
 
 
 def decoded(content: bytes) -> str:
-    """Raises ValueError if the bytes are in none of the encodings."""
+    """Text in an encoding that spreadsheet programs write. Any other raises ValueError."""
     from charset_normalizer import from_bytes
 
     readings = from_bytes(
         content, cp_isolation=_ENCODINGS, threshold=math.inf, preemptive_behaviour=False
     )
     return str(min(readings, key=lambda reading: _ENCODINGS.index(reading.encoding)))
+
+
+def listed(items: Iterable[object], conjunction: str = "and") -> str:
+    """One or more items, as in "HGSC, EC and CC"."""
+    *others, last = map(str, items)
+    return f"{', '.join(others)} {conjunction} {last}" if others else last

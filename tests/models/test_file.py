@@ -65,7 +65,7 @@ def test_the_bundled_model_is_small_credited_and_gives_no_diagnosis():
     assert TISSUE.stat().st_size < 10e6
     assert words["Note"] == "trained on other organs, and checked on few ovarian slides"
     assert "Kather" in words["Credit"]
-    assert "never a diagnosis" in words["Gives"]
+    assert "never a diagnosis" in words["Purpose"]
 
 
 CHANGES = {

@@ -66,7 +66,7 @@ def test_training_is_capped_and_the_same_on_any_number_of_threads(few):
 
 def test_a_small_cohort_says_that_it_gives_only_differentials(few, phantoms):
     model = train(few, recipe=SMALL, tumour_model="none", keep_pictures=True)
-    assert "differentials only" in describe(model)["Gives"]
+    assert "differentials only" in describe(model)["Purpose"]
     assert classify(phantoms.slides["CC"], model).differential[0] == "CC"
     assert model.card.validation.other_site
     assert model.examples.pictures.shape == (18, 96, 96, 3)

@@ -16,7 +16,7 @@ TOLERANCE = 1.1  # scanners differ by about this much in what they call one magn
 
 
 class Geometry(Record):
-    """A patch is span × span cells, centred on its own cell but moved inwards at a slide's edge."""
+    """A patch is span × span grid cells, centred on one but moved inwards at a slide's edge."""
 
     patch_um: float = Field(ge=4, le=1e6)
     span: Literal[1, 3]
@@ -39,8 +39,9 @@ class Geometry(Record):
         pixel_size, needed = slide.known_pixel_size(), self.resolutions[0]
         if max(pixel_size) > needed * TOLERANCE:
             raise OvarianError(
-                f"{slide.path} has {max(pixel_size):.3g} µm per pixel, too coarse for a model that "
-                f"needs {needed:.3g}; use a finer scan, or a model trained at this scale."
+                f"{slide.path} has {max(pixel_size):.3g} µm per pixel, too coarse for this model, "
+                f"which needs {needed:.3g} µm per pixel or less; use a scan at a higher "
+                "magnification, or a model that was trained at this one."
             )
         return Grid(slide.shape, pixel_size, self.patch_um / self.span)
 

@@ -1,25 +1,29 @@
 """A model's card in plain words, for the terminal, the viewer and reports."""
 
-from napari_ovarian.models.card import Calibration, Card, TrainingData, Validation
+from napari_ovarian.models.card import Calibration, Card, Rules, TrainingData, Validation
 from napari_ovarian.models.model import Model
+from napari_ovarian.models.subtypes import SUBTYPES
+from napari_ovarian.percentages import as_percent
+from napari_ovarian.text import listed
+
+_UNITS = {"slide": "slides", "patch": "patches"}
+_EVALUATE = "To test it on other labelled slides, run: napari-ovarian evaluate COHORT --model MODEL"
 
 
 def describe(model: Model) -> dict[str, str]:
-    """Headings with their sentences."""
+    """Headings with their text: what the model is for, how good it is, and then how it was made."""
     card = model.card
-    resolutions = " and ".join(f"{mpp:.3g}" for mpp in card.geometry.resolutions)
+    resolutions = listed(f"{mpp:.3g}" for mpp in card.geometry.resolutions)
     lines = {
-        "Model": f"{model.name}, checksum {model.checksum[:12]}",
+        "Purpose": _purpose(card),
         "Note": card.note,
-        "Gives": _gives(card),
-        "Classes": ", ".join(card.classes),
+        **_accuracy(card),
+        **(_verdicts(card.calibration) if card.calibration else {}),
+        "Trained on": _trained_on(card),
         "Tumour finder": tumour_finder(model),
-        "Patches": f"{card.geometry.patch_um:.0f} µm, seen at {resolutions} µm per pixel",
-        "Recipe": card.recipe.name,
+        "Patches": f"{card.geometry.patch_um:.0f} µm across, read at {resolutions} µm per pixel",
         "Colour": card.colour,
-        "Trained on": _trained_on(card.training),
-        "Validation": _validation(card.validation),
-        **(_calibration(card.calibration) if card.calibration else {}),
+        "Model": f"{model.name}, recipe {card.recipe.name}, checksum {model.checksum[:12]}",
         "Credit": card.credit,
         "Finder's credit": model.finder.model.card.credit if model.finder else "",
     }
@@ -33,67 +37,127 @@ def tumour_finder(model: Model) -> str:
         return ""
     if not (model.finder and card.finder):
         because = f", because {card.no_finder_because}" if card.no_finder_because else ""
-        return f"none{because}; the model was trained without one, and reads all the tissue"
-    words = f"the tissue model with checksum {card.finder.checksum[:12]}"
-    if note := model.finder.model.card.note:
-        words += f" ({note})"
-    words += f"; only the tumour is subtyped, and the rest is {', '.join(card.finder.tissues)}"
-    if bland := card.finder.corrected_for:
-        words += f"; it missed the tumour of {', '.join(bland)}, and learnt that from the cohort"
-    return words
+        return f"None{because}. The model reads all the tissue, whether or not it is tumour."
+    note = f" ({model.finder.model.card.note})" if model.finder.model.card.note else ""
+    text = (
+        f"The tissue model with checksum {card.finder.checksum[:12]}{note} finds the tumour, and "
+        f"only that is subtyped. The rest is mapped as {listed(card.finder.tissues, 'or')}."
+    )
+    if missed := card.finder.corrected_for:
+        text += f" It missed {listed(missed)} at first, and was corrected on the training slides."
+    return text
 
 
-def _trained_on(data: TrainingData) -> str:
-    parts = [f"{data.patches:,} patches of {data.slides:,} slides"]
-    if data.patients:
-        parts.append("patients: " + ", ".join(f"{k} {n}" for k, n in data.patients.items()))
-    if data.empty_slides:
-        parts.append(f"{data.empty_slides:,} more had no usable tissue")
-    if data.slides_without_tumour:
-        parts.append(f"{data.slides_without_tumour:,} more had too little tumour")
-    if data.mpp_assumed:
-        parts.append("pixel sizes were assumed")
-    return "; ".join(parts)
-
-
-def _gives(card: Card) -> str:
+def _purpose(card: Card) -> str:
     if not card.calibration:
-        return "a heatmap and tissue composition; never a diagnosis"
-    called = dict.fromkeys(name for rules in card.calibration.rules for name in rules.call_at)
+        return (
+            f"Maps and measures these types of tissue: {listed(card.classes)}. It gives a "
+            "heatmap, and never a diagnosis."
+        )
+    rules = card.calibration.rules
+    called = [name for name in card.diagnoses if any(name in one.call_at for one in rules)]
+    names = (f"{SUBTYPES[k].lower()} ({k})" if k in SUBTYPES else k for k in card.diagnoses)
+    text = f"Suggests whether a slide shows {listed(names, 'or')}. "
     if not called:
-        return "differentials only: its validation is too small or too weak to support calls"
-    return f"calls of {', '.join(called)}; otherwise a differential"
+        return text + "It gives differentials only, because its validation did not support calls."
+    which = "any of them" if len(called) == len(card.diagnoses) else f"only {listed(called, 'or')}"
+    return text + f"When confident it can call {which}. Otherwise it gives a differential."
 
 
-def _validation(validation: Validation | None) -> str:
+def _accuracy(card: Card) -> dict[str, str]:
+    validation = card.validation
     if validation is None:
-        return "none"
-    low, high = validation.interval
+        return {"Accuracy": f"This model's file records no validation. {_EVALUATE}"}
+    units, (low, high) = _UNITS[validation.unit], map(as_percent, validation.interval)
+    rows = enumerate(zip(validation.classes, validation.confusion, strict=True))
+    each = ", ".join(f"{name} {_fraction(row[k], sum(row))}" for k, (name, row) in rows)
+    sites = f", from {card.training.sites} laboratories" if card.training.sites > 1 else ""
+    return {
+        "Sensitivity": f"How often its first choice was right, for the {units} of each class: "
+        f"{each}. The mean, or balanced accuracy, is {as_percent(validation.balanced_accuracy)} "
+        f"(95% confidence interval {low} to {high}).",
+        "Measured on": f"{sum(map(sum, validation.confusion)):,} {units} of its own training "
+        f"cohort{sites}, each held out in turn by cross-validation ({validation.split}). "
+        f"{_patients(card.training)}",
+        "Limits": _limits(validation),
+    }
+
+
+def _limits(validation: Validation) -> str:
+    text = (
+        "All the figures on this card are optimistic, because the model's settings and thresholds "
+        "were chosen on the same slides."
+    )
+    if not validation.names_patients:
+        text += " Not every patient is named, so some may have been used both to train and to test."
+    if not validation.other_site:
+        text += " The model was not tested on slides from another laboratory."
+    return f"{text} {_EVALUATE}"
+
+
+def _verdicts(calibration: Calibration) -> dict[str, str]:
+    *small, whole = calibration.rules
+    lines = {"Verdicts on slides": _outcomes(whole, "slides")}
+    for rules in small:
+        lines["Small areas"] = (
+            f"Areas under {whole.from_mm2:.3g} mm² have their own thresholds, which were tested on "
+            f"parts of the same slides. {_outcomes(rules, 'areas')}"
+        )
+    if confounded := calibration.confounded_with_site:
+        lines["Never called"] = (
+            f"{listed(confounded)}. The training slides did not come from the same laboratories as "
+            "those of the other diagnoses, so the model may recognise the stain and not the tumour."
+        )
+    least, most = calibration.areas_mm2
+    shares = ", ".join(f"{k} {as_percent(share)}" for k, share in calibration.frequencies.items())
+    lines["Probabilities"] = (
+        f"They assume that each diagnosis is as common as in the training cohort ({shares}). They "
+        f"were validated for {least:.3g} to {most:.3g} mm² of tissue. "
+    )
+    if calibration.focus:
+        lines["Probabilities"] += "Patches that clearly favour one diagnosis are given more weight."
+    else:
+        lines["Probabilities"] += "All patches of equal area are given equal weight."
+    return lines
+
+
+def _outcomes(rules: Rules, units: str) -> str:
+    text = (
+        f"The call or differential included the reference diagnosis in "
+        f"{as_percent(rules.coverage)} of {rules.cases:,} {units}."
+    )
+    if not rules.call_at:
+        return f"{text} None was called."
+    right = ", ".join(f"{k} {rules.right_calls[k]} of {rules.calls[k]}" for k in rules.call_at)
+    needed = {name: as_percent(probability) for name, probability in rules.call_at.items()}
+    least = listed(f"{probability} for {name}" for name, probability in needed.items())
+    if len(set(needed.values())) == 1:
+        least = next(iter(needed.values()))
     return (
-        f"balanced accuracy {validation.balanced_accuracy:.2f} ({low:.2f} to {high:.2f}) per "
-        f"{validation.unit}, in {validation.split}; "
-        + ("each site was held out" if validation.other_site else "no other site was tested")
-        + ". Optimistic, since the same patients chose the settings"
-        + ("" if validation.names_patients else " and the cohort names no patients")
-        + "; `evaluate` gives a figure that is not."
+        f"{text} Of these, {sum(rules.calls.values()):,} were called, which needs a probability "
+        f"of at least {least}. Correct calls: {right}."
     )
 
 
-def _calibration(calibration: Calibration) -> dict[str, str]:
-    least, most = calibration.areas_mm2
-    shares = ", ".join(f"{name} {share:.0%}" for name, share in calibration.frequencies.items())
-    lines = {
-        "Validated for": f"{least:.3g} to {most:.3g} mm² of tissue, and frequencies of {shares}",
-        "Pooling": "decisive patches count more" if calibration.focus else "plain geometric mean",
-    }
-    for rules in calibration.rules:
-        calls = ", ".join(
-            f"{name} called from {at:.0%} (right in {rules.right_calls[name]} of "
-            f"{rules.calls[name]})"
-            for name, at in rules.call_at.items()
-        )
-        calls = calls or "no calls"
-        lines[f"From {rules.from_mm2:.3g} mm²"] = (
-            f"{calls}; the verdict held the truth in {rules.coverage:.0%} of {rules.cases} cases"
-        )
-    return lines
+def _trained_on(card: Card) -> str:
+    data = card.training
+    images = "slides" if card.task == "diagnosis" else "slides or fields of view"
+    sentences = [f"{data.patches:,} patches from {data.slides:,} {images}."]
+    if data.empty_slides:
+        sentences.append(f"{data.empty_slides:,} more had no usable tissue.")
+    if data.slides_without_tumour:
+        sentences.append(f"{data.slides_without_tumour:,} more had too little tumour.")
+    if data.patients and card.validation is None:
+        sentences.append(_patients(data))
+    if data.mpp_assumed:
+        sentences.append("Some or all of the pixel sizes were assumed.")
+    return " ".join(sentences)
+
+
+def _patients(data: TrainingData) -> str:
+    counts = ", ".join(f"{name} {count:,}" for name, count in data.patients.items())
+    return f"Patients in each class: {counts}."
+
+
+def _fraction(count: int, total: int) -> str:
+    return f"{as_percent(count / total)} ({count:,} of {total:,})" if total else "not tested"
