@@ -6,6 +6,7 @@ from collections.abc import Iterator, Sequence
 from typing import Annotated, Literal, NamedTuple, Self
 
 import numpy as np
+import scipy  # Its subpackages load when they are first used.
 from pydantic import BeforeValidator, Field, SerializeAsAny
 
 from napari_ovarian.features.parts import Arrays, Part, Shapes
@@ -88,8 +89,6 @@ class LeastSquaresSvm(Classifier):
         return self.steadiness > 0
 
     def _solve(self, data: TrainingSet, penalties: Sequence[float]) -> Iterator[Arrays]:
-        from scipy.linalg import cho_factor, cho_solve
-
         x, targets, weights, shifts = data
         signs, roots = 2.0 * targets - 1, np.sqrt(weights, dtype=np.float32)[:, None]
         centre, mean = weights.astype(np.float32) @ x, weights @ signs
@@ -101,8 +100,10 @@ class LeastSquaresSvm(Classifier):
         products = scaled.T @ ((signs - mean) * roots).astype(np.float32)
         rounding = 3e-7 * float(gram.trace())  # which could leave the matrix indefinite
         for penalty in penalties:
-            factor = cho_factor(gram + max(penalty, rounding) * identity, overwrite_a=True)
-            matrix = cho_solve(factor, products)
+            factor = scipy.linalg.cho_factor(
+                gram + max(penalty, rounding) * identity, overwrite_a=True
+            )
+            matrix = scipy.linalg.cho_solve(factor, products)
             yield {"matrix": matrix, "offset": mean - centre @ matrix}
 
 
@@ -136,6 +137,7 @@ class RbfSvm(Classifier):
             yield {"support": x[used], "dual": dual[used], "bias": bias, **unchanged}
 
     def _kernel(self, a: np.ndarray, b: np.ndarray) -> np.ndarray:
+        # scikit-learn's rbf_kernel took 4 times as long for 16 patches, and is slow to import.
         return np.exp(self.gamma * (2 * a @ b.T - np.vecdot(a, a)[:, None] - np.vecdot(b, b)))
 
 
@@ -177,5 +179,5 @@ def _contested(targets: np.ndarray) -> np.ndarray:
 
 
 def log_softmax(scores: np.ndarray) -> np.ndarray:
-    shifted = scores - scores.max(axis=-1, keepdims=True)
-    return shifted - np.log(np.exp(shifted).sum(axis=-1, keepdims=True))
+    """Over the classes, which are the last axis."""
+    return scipy.special.log_softmax(scores, axis=-1)

@@ -78,14 +78,14 @@ class SparseNetwork(Encoder):
 
     def transform(self, image: np.ndarray) -> list[np.ndarray]:
         densities = density_codes(_trimmed(image, self.margin - _MARGIN))
-        seen = [self._codes(densities, chain) for chain in self._chains]
+        passes = [self._codes(densities, chain) for chain in self._chains]
         if self.half_scale:
             halved = density_codes(np.asarray(Image.fromarray(image).reduce(2)))
-            seen.append(self._codes(halved, self._chains[0], last_step=1))
-        if len(seen) == 1:
-            return seen[0]
+            passes.append(self._codes(halved, self._chains[0], last_step=1))
+        if len(passes) == 1:
+            return passes[0]
         # Side by side in each row, so that all the codes of one place fall in its bin.
-        stacks = (np.stack(maps, axis=2) for maps in zip(*seen, strict=True))
+        stacks = (np.stack(maps, axis=2) for maps in zip(*passes, strict=True))
         return [stack.reshape(len(stack), -1, stack.shape[-1]) for stack in stacks]
 
     def filters(self) -> list[np.ndarray]:

@@ -15,7 +15,8 @@ from napari_ovarian.features.solvers.lasso import unit_rows
 class FisherVector(Encoding):
     """How descriptors pull on the means and variances of a mixture of diagonal Gaussians.
 
-    Its length is 2 × components × dimensions, with power and L2 normalisation.
+    Its length is 2 × components × dimensions, with power and L2 normalisation. scikit-image's
+    fisher_vector takes at least 3 times as long (`benchmarks.parts`).
     """
 
     kind: Literal["fisher"] = "fisher"
