@@ -29,8 +29,8 @@ def test_nothing_bundled_has_seen_an_ovary(data):
     assert not {"ovarianserousmicropapillary", "ectopic-adrenal", "BS16"} & TRAINED_ON
     model, cores = load_model(), read_cohort(data / "ovarian-40x")
     tile = read_cohort(data / "colorectal").rows[0]
-    assert model.has_seen(open_slide(tile.path).fingerprint)
-    assert not any(model.has_seen(open_slide(row.path).fingerprint) for row in cores.rows[::10])
+    assert model.has_seen(open_slide(tile.path))
+    assert not any(model.has_seen(open_slide(row.path)) for row in cores.rows[::10])
 
 
 def test_it_tells_tumour_from_stroma_on_the_ovarian_slide(ovary):

@@ -120,7 +120,7 @@ def test_a_share_that_has_gone_is_not_made_anew(path):
 
 @pytest.mark.parametrize(
     ("statement", "words"),
-    [("PRAGMA user_version = 2", "newer"), ("PRAGMA application_id = 0", "not a reader's record")],
+    [("PRAGMA user_version = 3", "newer"), ("PRAGMA application_id = 0", "not a reader's record")],
 )
 def test_other_formats_are_refused(path, statement, words):
     Journal(path, "A").add(CASE, "", Look())

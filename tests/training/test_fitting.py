@@ -70,8 +70,8 @@ def test_a_small_cohort_says_that_it_gives_only_differentials(few, phantoms):
     assert classify(phantoms.slides["CC"], model).differential[0] == "CC"
     assert model.card.validation.other_site
     assert model.examples.pictures.shape == (18, 96, 96, 3)
-    assert model.has_seen(open_slide(read_cohort(few).rows[0].path).fingerprint)
-    assert not model.has_seen(open_slide(phantoms.slides["CC"]).fingerprint)
+    assert model.has_seen(open_slide(read_cohort(few).rows[0].path))
+    assert not model.has_seen(open_slide(phantoms.slides["CC"]))
 
 
 def test_training_will_not_write_over_what_is_not_a_model(few):

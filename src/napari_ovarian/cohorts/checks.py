@@ -1,6 +1,5 @@
 """Everything that would stop or spoil a training run, found before it starts."""
 
-import math
 import statistics
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
@@ -11,10 +10,10 @@ from napari_ovarian.errors import OvarianError
 from napari_ovarian.models.subtypes import SUBTYPES
 from napari_ovarian.parallel import Progress, threaded
 from napari_ovarian.slides.annotations.files import Annotations, read_regions
+from napari_ovarian.slides.likeness import UNKNOWN, originals
 from napari_ovarian.slides.regions import Region
 
 FEWEST_PATIENTS = 2  # of a class: one to learn from while another is held out
-_LARGEST_DECODED = 25_000_000  # pixels; a larger PNG or JPEG is too slow to look into here
 # A cohort trains at the scale of its coarsest and its smallest image, so a stray one costs all.
 _STRAY_SHARE, _STRAY_FACTOR = 0.05, 4
 _AMPLE_MPP, _AMPLE_UM = 0.5, 1000  # images finer or wider than this gain a model little
@@ -32,6 +31,8 @@ class RowFacts:
     classed: list[Region] = field(default_factory=list)  # those drawn with a class, as drawn
     notes: list[str] = field(default_factory=list)  # on the regions file
     has_pyramid: bool = True
+    file_fingerprint: str = ""
+    likeness: bytes = UNKNOWN
     drawn: list[Region] = field(default_factory=list)  # as the file has them, and `classify` reads
 
     @property
@@ -54,12 +55,14 @@ def examine(
     facts: list[RowFacts] = []
     problems: list[Problem] = []
     images: list[str] = []
+    likenesses: list[bytes] = []
     numbers: list[int] = []  # of the rows that have facts
     patients: dict[str, dict[str, int]] = {}  # by class, each with the number of a row
     main_classes: set[str] = set()  # all but those that are only ever drawn beside a diagnosis
     for row, (opened, sentences) in zip(rows, threaded(_open, rows), strict=True):
         progress("Checking the cohort", len(images) + 1, len(rows))
         images.append(opened.fingerprint if opened else str(row.path))
+        likenesses.append(opened.likeness if opened else UNKNOWN)
         regions = []
         if opened:
             named = [classed_by_name(region, labels, row_labels) for region in opened.regions]
@@ -86,7 +89,7 @@ def examine(
         diagnoses = [label for label in classes if label == row.label or label in SUBTYPES]
         main_classes.update(diagnoses if diagnoses and task == "diagnosis" else classes)
 
-    problems += _contradictions(rows, images, task)
+    problems += _contradictions(rows, originals(images, likenesses), task)
     if count_classes:
         problems += _thin_classes({label: patients[label] for label in main_classes})
         problems += _strays(dict(zip(numbers, facts, strict=True))) if facts else []
@@ -112,14 +115,15 @@ def _open(row: Row) -> tuple[RowFacts | None, list[str]]:
                 # Without the file's name, so that thousands of such rows share one line.
                 sentences.append("The pixel size is unknown; add an mpp column, or give --mpp.")
             else:
-                if not slide.source.flat or math.prod(slide.shape) <= _LARGEST_DECODED:
-                    slide.require_analysable()
+                slide.require_analysable()
                 facts = RowFacts(
                     slide.shape,
                     slide.pixel_size,
                     slide.fingerprint,
                     [],
                     has_pyramid=slide.stored_levels > 1,
+                    file_fingerprint=slide.file_fingerprint,
+                    likeness=slide.likeness,
                 )
     except OvarianError as error:
         sentences.append(str(error))

@@ -2,6 +2,7 @@
 
 import hashlib
 import json
+import os
 from pathlib import Path
 
 import numpy as np
@@ -9,10 +10,13 @@ import numpy as np
 from napari_ovarian.diagnosis.analysis import Analysis
 from napari_ovarian.diagnosis.patch_map import ARRAYS, State
 from napari_ovarian.models.model import Model
+from napari_ovarian.slides.aliases import recorded_as
+from napari_ovarian.slides.fingerprint import is_file_fingerprint_unique
 from napari_ovarian.slides.slide import Slide
 from napari_ovarian.storage import writing
 
-VERSION = 2  # rises when the engine's answers change, too
+VERSION = 3  # It also rises when the engine's answers change.
+BY_FILE_FINGERPRINT = 2  # the version whose key holds that, and not the fingerprint
 
 
 def key_of(*facts: object) -> str:
@@ -48,7 +52,7 @@ def saved_analysis(folder: str | Path, slide: Slide, model: Model) -> Analysis:
 
 def restore_map(folder: str | Path, analysis: Analysis) -> bool:
     """Add the saved cells to a map. A missing or damaged file adds none, and gives False."""
-    path, patch_map = map_path(folder, analysis.slide, analysis.model), analysis.map
+    path, patch_map = _saved_path(folder, analysis.slide, analysis.model), analysis.map
     try:
         with path.open("rb") as stream, np.lib.npyio.NpzFile(stream) as file:
             bits = np.unpackbits(file["done"], count=patch_map.state.size)
@@ -63,6 +67,19 @@ def restore_map(folder: str | Path, analysis: Analysis) -> bool:
         array[done] = arrays[name]
     analysis.show(np.argwhere(done))
     return True
+
+
+def _saved_path(folder: str | Path, slide: Slide, model: Model) -> Path:
+    """That of an earlier version's map if there is no other, and it cannot be another slide's."""
+
+    def earlier(fingerprint: str) -> Path:
+        key = key_of(BY_FILE_FINGERPRINT, fingerprint, slide.known_pixel_size(), model.checksum)
+        return Path(folder, f"{key}.npz")
+
+    path = map_path(folder, slide, model)
+    if os.path.exists(path) or not is_file_fingerprint_unique(slide.source):  # noqa: PTH110
+        return path
+    return earlier(recorded_as(slide, lambda name: os.path.exists(earlier(name))))  # noqa: PTH110
 
 
 def _arrays(analysis: Analysis) -> dict[str, np.ndarray]:

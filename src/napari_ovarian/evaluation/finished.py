@@ -18,7 +18,7 @@ from napari_ovarian.evaluation.comparison import SEEN, Workshop, finder_saw
 from napari_ovarian.evaluation.results import Entry
 from napari_ovarian.evaluation.sweeps import dictionary_size
 from napari_ovarian.evaluation.trials import try_model
-from napari_ovarian.models.model import Model, identities
+from napari_ovarian.models.model import Model
 from napari_ovarian.models.subtypes import SUBTYPES
 from napari_ovarian.slides.regions import Region
 from napari_ovarian.training.sampling import Finding, Source, classes_of, draw_sample
@@ -26,7 +26,7 @@ from napari_ovarian.training.sampling import Finding, Source, classes_of, draw_s
 
 def new_to(model: Model, sources: Sequence[Source], cohort: Path) -> tuple[list[Source], list[str]]:
     """The rows of patients none of whose images trained the model, and a note of the others."""
-    seen = np.isin(identities(source.facts.fingerprint for source in sources), model.seen)
+    seen = [model.has_seen(source.facts) for source in sources]
     trained = [source.row for source, known in zip(sources, seen, strict=True) if known]
     patients, slides = {row.patient for row in trained}, {row.slide for row in trained}
     new = [source for source in sources if source.row.patient not in patients]

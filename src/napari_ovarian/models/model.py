@@ -11,6 +11,8 @@ from napari_ovarian.features.extractor import Extractor
 from napari_ovarian.models.card import Card
 from napari_ovarian.models.classifiers import Classifier, log_softmax
 from napari_ovarian.models.familiarity import Familiarity
+from napari_ovarian.slides.aliases import Identified, recorded_as
+from napari_ovarian.slides.likeness import resembles, stacked
 
 
 class Prediction(NamedTuple):
@@ -67,6 +69,7 @@ class Model:
     name: str = "unsaved"  # the file's name, which the file itself does not hold
     stated: Stated | None = field(default=None, repr=False)  # if it was read from a file
     finder: Finder | None = field(default=None, repr=False)
+    likenesses: np.ndarray = field(default_factory=lambda: stacked([]), repr=False)  # as `seen`
 
     @property
     def classes(self) -> tuple[str, ...]:
@@ -89,8 +92,15 @@ class Model:
 
         write_model(self, path)
 
-    def has_seen(self, fingerprint: str) -> bool:
-        return bool(np.isin(identities([fingerprint]), self.seen)[0])
+    def has_seen(self, image: Identified) -> bool:
+        """Whether it was trained on this image, or on a converted copy of it."""
+
+        def is_listed(fingerprint: str) -> bool:
+            return identities([fingerprint])[0] in self.seen
+
+        if is_listed(recorded_as(image, is_listed)):
+            return True
+        return len(self.likenesses) > 0 and bool(resembles(image.likeness, self.likenesses).any())
 
     def predict(self, vectors: np.ndarray) -> Prediction:
         scores = self.classifier.scores(vectors) * np.float32(self.card.sharpness)

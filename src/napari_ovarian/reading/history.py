@@ -1,7 +1,7 @@
 """Where one reader stands with one case, worked out from the records."""
 
-from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, field, replace
 from typing import TypeVar
 
 from napari_ovarian.reading.records import (
@@ -24,6 +24,7 @@ Kind = TypeVar("Kind", bound=Fact)
 @dataclass(frozen=True)
 class History:
     entries: tuple[Entry, ...] = ()
+    aliases: Mapping[str, list[str]] = field(default_factory=dict, compare=False)  # the case's
 
     def of(self, kind: type[Kind]) -> Iterator[tuple[Entry, Kind]]:
         return ((entry, entry.fact) for entry in self.entries if isinstance(entry.fact, kind))
@@ -43,7 +44,7 @@ class History:
         return next((entry for entry, read in reversed([*self.of(Read)]) if read.signed), None)
 
     def until(self, last: Entry) -> "History":
-        return History(tuple(entry for entry in self.entries if entry.number <= last.number))
+        return replace(self, entries=tuple(e for e in self.entries if e.number <= last.number))
 
     @property
     def as_signed(self) -> "History":
@@ -120,13 +121,22 @@ class History:
 
     def regions(self, slide: str, given: Sequence[Region] = ()) -> list[Region]:
         """Those on the slide with this fingerprint, starting from the ones that it came with."""
-        standing = {drawn.key: drawn for drawn in (Drawn.of(slide, region) for region in given)}
-        for entry in self.entries:
-            if isinstance(entry.fact, Drawn) and entry.fact.slide == slide:
-                standing[entry.fact.key] = entry.fact
-            elif isinstance(entry.fact, Erased):
-                standing.pop(entry.fact.key, None)
-        return [drawn.region for drawn in standing.values()]
+        names = self.aliases.get(slide, [slide])
+        standing: dict[str, Region] = {}
+        keys: dict[str, str] = {}  # A region's key differs with the fingerprint that it was under.
+
+        def draw(region: Region) -> None:
+            standing[key := Drawn.of(slide, region).key] = region
+            keys.update({Drawn.of(name, region).key: key for name in names})
+
+        for region in given:
+            draw(region)
+        for fact in (entry.fact for entry in self.entries):
+            if isinstance(fact, Drawn) and fact.slide in names:
+                draw(fact.region)
+            elif isinstance(fact, Erased) and fact.key in keys:
+                standing.pop(keys[fact.key], None)
+        return list(standing.values())
 
 
 def _region_changes(entries: Sequence[Entry]) -> Iterator[str]:

@@ -14,7 +14,7 @@ from napari_ovarian.reading.records import Entry, Fact
 from napari_ovarian.reading.roster import Roster
 from napari_ovarian.reading.worklist import Case
 
-VERSION = 1
+VERSION = 2  # Version 1 knew slides by their files' fingerprints, and its records stay as they are.
 APPLICATION = int.from_bytes(b"OvRv")
 PATIENCE_S = 10  # for another window to finish writing
 
@@ -26,7 +26,6 @@ _SCHEMA = (
         for change in ("update", "delete")
     ),
     f"PRAGMA application_id = {APPLICATION}",
-    f"PRAGMA user_version = {VERSION}",
 )
 _MISHAPS = ("SQLITE_BUSY", "SQLITE_CANTOPEN", "SQLITE_FULL", "SQLITE_IOERR", "SQLITE_READONLY")
 
@@ -56,6 +55,7 @@ class Journal:
             if not self._catch_up(database):
                 for statement in _SCHEMA:
                     database.execute(statement)
+            database.execute(f"PRAGMA user_version = {VERSION}")
             added = [
                 Entry(
                     number=number,
@@ -76,13 +76,17 @@ class Journal:
 
     def history(self, case: Case) -> History:
         """A case is known by its code and, once they have been opened, its slides' content."""
+        by_slide = (
+            {place for alias in case.aliases.get(name, [name]) for place in self._about[alias]}
+            for name in case.fingerprints
+        )
         # Under another code, only a record that has all of the slides can be about the case.
-        rarest = min((self._about.get(key, []) for key in case.fingerprints), key=len, default=[])
-        places = set(rarest).union(*(self._about.get(c, ()) for c in self.roster.codes(case)))
+        rarest = min(by_slide, key=len, default=set())
+        places = rarest.union(*(self._about.get(code, ()) for code in self.roster.codes(case)))
         entries = [self.entries[i] for i in sorted(places)]
         subjects = {(entry.case, entry.slides) for entry in entries}
         ours = {subject for subject in subjects if self.roster.is_about(case, *subject)}
-        return History(tuple(entry for entry in entries if (entry.case, entry.slides) in ours))
+        return History(tuple(e for e in entries if (e.case, e.slides) in ours), case.aliases)
 
     def _catch_up(self, database: sqlite3.Connection) -> bool:
         """False if the file is still empty."""

@@ -1,20 +1,38 @@
 """The regions of a slide that is in no worklist. They are kept on this computer, by its content."""
 
+import os
 from collections.abc import Sequence
+from pathlib import Path
+from typing import Self
 
 from napari_ovarian import storage
 from napari_ovarian.reading.history import edits
 from napari_ovarian.reading.journal import Journal
 from napari_ovarian.reading.worklist import Case
+from napari_ovarian.slides.aliases import recorded_as
 from napari_ovarian.slides.regions import Region
+from napari_ovarian.slides.slide import Slide
 
 
 class LooseRegions:
     def __init__(self, fingerprint: str) -> None:
         self._case = Case(fingerprint, (), (fingerprint,))
-        self._journal = Journal(storage.home() / "regions" / f"{fingerprint}.sqlite")
+        self._journal = Journal(_path(fingerprint))
         self.saved: Sequence[Region] = self._journal.history(self._case).regions(fingerprint)
+
+    @classmethod
+    def of(cls, slide: Slide) -> Self:
+        """Those of the first release are copied, since two slides may have shared its file."""
+        found = recorded_as(slide, lambda name: os.path.exists(_path(name)))  # noqa: PTH110
+        regions = cls(slide.fingerprint)
+        if found != slide.fingerprint:
+            regions.save(cls(found).saved)
+        return regions
 
     def save(self, regions: Sequence[Region]) -> None:
         self._journal.add(self._case, "", *edits(self._case.code, self.saved, regions))
         self.saved = regions
+
+
+def _path(fingerprint: str) -> Path:
+    return storage.home() / "regions" / f"{fingerprint}.sqlite"

@@ -2,6 +2,7 @@
 
 readers/   a journal for each reader
 maps/      patch maps, which anyone's window may add
+aliases/   which fingerprints stand for the same slide
 models/    a copy of each model that gave an opinion
 """
 
@@ -41,6 +42,7 @@ class Project:
         self._batch_model = batch_model
         self._patients: defaultdict[str, list[Case]] = defaultdict(list)
         for case in self.cases:
+            case.review_folder = self.folder
             self._patients[case.patient].append(case)
 
     def journal(self, reader: str) -> Journal:
@@ -85,8 +87,11 @@ class Project:
 
     def trained_on(self, model: Model, case: Case) -> bool:
         """Whether the model has seen any slide that the worklist gives to this patient."""
-        cases = self._patients[case.patient]
-        return any(model.has_seen(slide) for other in cases for slide in other.identify())
+        for slide in (slide for other in self._patients[case.patient] for slide in other.opened()):
+            with suppress(OvarianError):
+                if model.has_seen(slide):
+                    return True
+        return False
 
     def _journal_paths(self) -> list[Path]:
         """Without a share's hidden files, or a file manager's copies."""

@@ -39,21 +39,23 @@ class Roster:
     def named(self, code: str) -> Case | None:
         return self._named.get(code)
 
-    def is_about(self, case: Case, code: str, slides: Iterable[str]) -> bool:
+    def is_about(self, case: Case, code: str, slides: Sequence[str]) -> bool:
         """Whether a record with this code and these fingerprints is about the case."""
-        then, now = set(slides), set(case.fingerprints)
+        then, now = case.current(slides), set(case.fingerprints)
         if code in self.codes(case):
             return _nested(then, now)
         if not (now and now <= then):
             return False
-        if (named := self.named(code)) and _nested(then, set(named.identify())):
+        if (named := self.named(code)) and _nested(set(named.identify()), named.current(slides)):
             return False
         # The case was renamed, or has lost a slide, unless another fits the record as well.
         others = (other for other in self.cases if other is not case)
         if now == then:
             return not any(other.fingerprints == case.fingerprints for other in others)
         all_open = len(case.fingerprints) >= len(case.rows)
-        return all_open and not any(now <= set(other.identify()) <= then for other in others)
+        return all_open and not any(
+            now <= set(other.identify()) <= other.current(slides) for other in others
+        )
 
 
 def _nested(then: set[str], now: set[str]) -> bool:

@@ -1,15 +1,17 @@
 """A cohort as cases, with codes and an order that say nothing about them."""
 
 import hashlib
+import os
 import unicodedata
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 
 from napari_ovarian.cohorts.rows import Row
 from napari_ovarian.errors import OvarianError
-from napari_ovarian.slides import pixel_size
+from napari_ovarian.slides.aliases import add_alias, aliases_of, fingerprints_of
+from napari_ovarian.slides.fingerprint import is_file_fingerprint_unique
 from napari_ovarian.slides.location import Address, Location
 from napari_ovarian.slides.readers.deepzoom_folders import short_name
 from napari_ovarian.slides.slide import Slide
@@ -20,6 +22,8 @@ class Case:
     code: str
     rows: tuple[Row, ...]  # its images, with the fields of a slide together
     fingerprints: tuple[str, ...] = ()  # of those that open, once someone has opened them
+    aliases: dict[str, list[str]] = field(default_factory=dict)  # all of each slide's fingerprints
+    review_folder: Path | None = None  # where aliases are noted, for every reader's computer
 
     @property
     def blind_name(self) -> str:
@@ -56,12 +60,40 @@ class Case:
 
     def identify(self) -> tuple[str, ...]:
         if not self.fingerprints:
-            found = []
-            for row in self.rows:
-                with suppress(OvarianError), open_row(row) as slide:
-                    found.append(slide.fingerprint)
-            self.fingerprints = tuple(found)
+            self.identify_by(self.opened())
         return self.fingerprints
+
+    def identify_by(self, slides: Iterable[Slide]) -> None:
+        fingerprints: list[str] = []
+        aliases: dict[str, list[str]] = {}
+        for slide in slides:
+            with suppress(OvarianError):
+                aliases.setdefault(slide.fingerprint, []).extend(self._aliases_of(slide))
+                fingerprints.append(slide.fingerprint)
+        self.aliases, self.fingerprints = aliases, tuple(fingerprints)
+
+    def opened(self) -> Iterator[Slide]:
+        """Each of its images that opens, in turn."""
+        for row in self.rows:
+            with suppress(OvarianError), row.open() as slide:
+                yield slide
+
+    def current(self, fingerprints: Iterable[str]) -> set[str]:
+        """A record's fingerprints, with today's in place of the earlier ones of these slides."""
+        then = set(fingerprints)
+        ours = {name for name, aliases in self.aliases.items() if then.intersection(aliases)}
+        return ours | then.difference(*self.aliases.values())
+
+    def _aliases_of(self, slide: Slide) -> list[str]:
+        if not (folder := self.review_folder) or not os.path.isdir(folder):  # noqa: PTH112
+            return fingerprints_of(slide)
+        add_alias(slide.fingerprint, slide.file_fingerprint, folder)
+        found = [*fingerprints_of(slide), *aliases_of(slide.fingerprint, folder)]
+        if is_file_fingerprint_unique(slide.source):
+            # Another computer's decoder may round the same file's pixels differently.
+            add_alias(slide.file_fingerprint, slide.fingerprint, folder)
+            found += aliases_of(slide.file_fingerprint, folder)
+        return found
 
 
 def cases_of(rows: Sequence[Row], folder: Path) -> list[Case]:
@@ -80,8 +112,7 @@ def cases_of(rows: Sequence[Row], folder: Path) -> list[Case]:
 def open_row(row: Row) -> Slide:
     """With the pixel size that a reader gave for it earlier, if nothing else states one."""
     slide = row.open()
-    if slide.pixel_size is None and (answer := pixel_size.recall(slide.fingerprint)):
-        slide.set_pixel_size(answer, "given in the viewer earlier")
+    slide.recall_pixel_size()
     return slide
 
 

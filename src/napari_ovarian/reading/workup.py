@@ -51,7 +51,7 @@ class Workup:
                 self._open(row)
             except OvarianError as error:
                 self.problems[row] = str(error)
-        case.fingerprints = tuple(slide.fingerprint for slide in self.slides.values())
+        case.identify_by(self.slides.values())
 
     def adopt(self, row: Row, analysis: Analysis) -> None:
         """An analysis begun elsewhere, as when the reader has given a missing pixel size."""

@@ -9,12 +9,14 @@ import numpy as np
 
 from napari_ovarian.errors import OvarianError
 from napari_ovarian.parallel import Progress, silent, threaded
+from napari_ovarian.slides.aliases import recorded_as
 from napari_ovarian.slides.cache import DAMAGED, Pixels
 from napari_ovarian.slides.display import LevelArray, display_levels, shown
-from napari_ovarian.slides.fingerprint import fingerprint
+from napari_ovarian.slides.fingerprint import file_fingerprint, fingerprint
 from napari_ovarian.slides.level import Level, Shape
+from napari_ovarian.slides.likeness import likeness
 from napari_ovarian.slides.location import Location
-from napari_ovarian.slides.pixel_size import Calibration, given
+from napari_ovarian.slides.pixel_size import Calibration, given, recall
 from napari_ovarian.slides.resampling import SLACK, mirrored, resample, resample_whole
 from napari_ovarian.slides.source import MOST_FLAT_PIXELS, Source
 from napari_ovarian.slides.tissue.colours import glows
@@ -52,7 +54,22 @@ class Slide:
 
     @cached_property
     def fingerprint(self) -> str:
+        """Its identity, which follows the pixels and not the file's name or header."""
         return fingerprint(self.source)
+
+    @cached_property
+    def file_fingerprint(self) -> str:
+        return file_fingerprint(self.source)
+
+    @cached_property
+    def likeness(self) -> bytes:
+        """Unlike the fingerprint, it is nearly the same in a converted copy."""
+        return likeness(display_levels(self.source.levels, None))
+
+    def recall_pixel_size(self) -> None:
+        """Take the pixel size that a user gave for it earlier, if nothing else states one."""
+        if self.pixel_size is None and (answer := recall(recorded_as(self, recall))):
+            self.set_pixel_size(answer, "given in the viewer earlier")
 
     @property
     def needs_pyramid(self) -> bool:

@@ -66,9 +66,13 @@ class Source(NamedTuple):
             cells[grid.cells_in(region.outline)] = True
         return cells
 
+    @property
+    def file_fingerprint(self) -> str:
+        return self.facts.file_fingerprint or self.facts.fingerprint
+
     def rng(self, *purpose: int) -> np.random.Generator:
         """Seeded by the image's content, so that neither its place nor its row matters."""
-        return np.random.default_rng([zlib.crc32(self.facts.fingerprint.encode()), *purpose])
+        return np.random.default_rng([zlib.crc32(self.file_fingerprint.encode()), *purpose])
 
 
 class Finding(NamedTuple):
@@ -114,7 +118,7 @@ class Sample:
 
     def images(self) -> np.ndarray:
         """The identity of each patch's image."""
-        return identities(source.facts.fingerprint for source in self.sources)[self.source]
+        return identities(source.file_fingerprint for source in self.sources)[self.source]
 
     def by_source(self, most: int) -> Iterator[tuple[Source, np.ndarray]]:
         """Each source with the corners of its patches, in runs of at most `most`."""

@@ -67,7 +67,7 @@ class Examiner:
                     facts.append(self._facts(slide, regions))
                     stem = draft / f"{field_prefix(number, len(job.fields))}heatmap"
                     self._write_heatmaps(stem, analysis, sampled is not None)
-                seen = self.model.has_seen(slide.fingerprint)
+                seen = self.model.has_seen(slide)
             remarks += notes
             if seen:
                 remarks.append(SEEN)
