@@ -5,6 +5,7 @@ None of them is JPEG or a Gaussian blur, because the benchmarks test with those.
 
 import imagecodecs
 import numpy as np
+import scipy
 
 _TO_LUMA = np.array(
     [[0.299, 0.587, 0.114], [-0.169, -0.331, 0.5], [0.5, -0.419, -0.081]], np.float32
@@ -44,11 +45,10 @@ def _low_passed(
     planes: np.ndarray, cuts: tuple[float, ...], steepness: float, roundness: float = 2
 ) -> np.ndarray:
     """Back in RGB, after a Butterworth filter. A cut of 1 is the finest frequency there is."""
-    from scipy import fft
-
     _, height, width = planes.shape
-    down, across = 2 * np.abs(fft.fftfreq(height))[:, None], 2 * fft.rfftfreq(width)
+    down, across = 2 * np.abs(np.fft.fftfreq(height))[:, None], 2 * np.fft.rfftfreq(width)
     frequency = (down**roundness + across**roundness).astype(np.float32) ** (1 / roundness)
     gains = np.stack([1 / (1 + (frequency / cut) ** steepness) for cut in cuts])
-    rgb = fft.irfft2(fft.rfft2(planes) * gains, (height, width)).reshape(3, -1).T @ _TO_RGB.T
+    planes = scipy.fft.irfft2(scipy.fft.rfft2(planes) * gains, (height, width))
+    rgb = planes.reshape(3, -1).T @ _TO_RGB.T
     return np.rint(rgb).clip(0, 255).astype(np.uint8).reshape(height, width, 3)

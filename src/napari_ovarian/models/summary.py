@@ -84,10 +84,7 @@ def _accuracy(card: Card) -> dict[str, str]:
 
 
 def _limits(validation: Validation) -> str:
-    text = (
-        "All the figures on this card are optimistic, because the model's settings and thresholds "
-        "were chosen on the same slides."
-    )
+    text = "This card's figures are optimistic: the same slides were used to choose its settings."
     if not validation.names_patients:
         text += " Not every patient is named, so some may have been used both to train and to test."
     if not validation.other_site:
@@ -109,15 +106,12 @@ def _verdicts(calibration: Calibration) -> dict[str, str]:
             "those of the other diagnoses, so the model may recognise the stain and not the tumour."
         )
     least, most = calibration.areas_mm2
+    weights = " Patches that clearly favour one diagnosis count more." if calibration.focus else ""
     shares = ", ".join(f"{k} {as_percent(share)}" for k, share in calibration.frequencies.items())
     lines["Probabilities"] = (
         f"They assume that each diagnosis is as common as in the training cohort ({shares}). They "
-        f"were validated for {least:.3g} to {most:.3g} mm² of tissue. "
+        f"were validated for {least:.3g} to {most:.3g} mm² of tissue.{weights}"
     )
-    if calibration.focus:
-        lines["Probabilities"] += "Patches that clearly favour one diagnosis are given more weight."
-    else:
-        lines["Probabilities"] += "All patches of equal area are given equal weight."
     return lines
 
 
@@ -127,15 +121,12 @@ def _outcomes(rules: Rules, units: str) -> str:
         f"{as_percent(rules.coverage)} of {rules.cases:,} {units}."
     )
     if not rules.call_at:
-        return f"{text} None was called."
+        return f"{text} No calls were made."
     right = ", ".join(f"{k} {rules.right_calls[k]} of {rules.calls[k]}" for k in rules.call_at)
-    needed = {name: as_percent(probability) for name, probability in rules.call_at.items()}
-    least = listed(f"{probability} for {name}" for name, probability in needed.items())
-    if len(set(needed.values())) == 1:
-        least = next(iter(needed.values()))
+    least = listed(f"{as_percent(needed)} for {name}" for name, needed in rules.call_at.items())
     return (
-        f"{text} Of these, {sum(rules.calls.values()):,} were called, which needs a probability "
-        f"of at least {least}. Correct calls: {right}."
+        f"{text} Calls made: {sum(rules.calls.values()):,}. Calls that were right: {right}. "
+        f"A call needs a probability of at least {least}."
     )
 
 

@@ -3,6 +3,7 @@
 from typing import ClassVar, Literal
 
 import numpy as np
+import scipy
 from pydantic import Field
 
 from napari_ovarian.features.encoders.projection import Projection
@@ -30,11 +31,9 @@ class Risa(Projection):
         return [np.sqrt(_energies(responses, self.subspaces))]
 
     def _learn(self, samples: np.ndarray, rng: np.random.Generator) -> dict[str, np.ndarray]:
-        from scipy.optimize import minimize
-
         spreads = np.sqrt(samples.var(axis=0) + _NOISE)
         shape = (len(spreads), self.subspace_size * self.subspaces)
-        best = minimize(
+        best = scipy.optimize.minimize(
             risa_cost,
             rng.normal(scale=shape[1] ** -0.5, size=shape).ravel(),
             args=(samples / spreads, self.subspaces, self.penalty),

@@ -25,6 +25,7 @@ class MaxPooling(Encoding):
 
 @numba.njit(nogil=True, cache=True, fastmath=True)
 def _maxima(descriptors: np.ndarray, rows: int, columns: int) -> np.ndarray:
+    """NumPy took 4 times as long."""
     height, width, length = descriptors.shape
     maxima = np.zeros((rows, columns, length), np.float32)
     for row in range(height):
