@@ -5,7 +5,7 @@ import struct
 import imagecodecs
 import numpy as np
 import tifffile
-from PIL import Image
+from PIL import Image, ImageFilter
 
 TILED = {"tile": (128, 128), "photometric": "rgb", "compression": "jpeg", "metadata": None}
 
@@ -159,3 +159,20 @@ def overwrite_tile(path, index, change, page=0):
 
 def zeros(data):
     return bytes(len(data))
+
+
+def detailed(height=512, width=768, seed=0):
+    """Blotches with a fine grain, so that any blur shows."""
+    grain = np.random.default_rng(seed).integers(-15, 16, (height, width, 1))
+    return (texture(height, width, seed) + grain).astype(np.uint8)
+
+
+def blurred(rgb, radius=3):
+    return np.array(Image.fromarray(rgb).filter(ImageFilter.GaussianBlur(radius)))
+
+
+def empty_tiles(path, page, indices):
+    with tifffile.TiffFile(path, mode="r+") as tiff:
+        tag = tiff.pages[page].tags["TileByteCounts"]
+        tag.overwrite([0 if i in indices else count for i, count in enumerate(tag.value)])
+    return path

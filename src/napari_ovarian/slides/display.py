@@ -12,9 +12,8 @@ import numpy as np
 from PIL import Image
 
 from napari_ovarian.slides.cache import DAMAGED, Pixels
-from napari_ovarian.slides.level import Level, Shape, halvings
+from napari_ovarian.slides.level import Level, derived, halvings, resized
 
-TILE = 256
 HATCH = np.array([[70, 70, 70], [240, 200, 60]], np.uint8)
 HATCH_PX = 12
 
@@ -28,7 +27,7 @@ def display_levels(stored: list[Level], profile: bytes | None) -> list[Level]:
         longest = max(shape)
         near = [one for one in stored if abs(max(one.shape) - longest) <= max(1, 0.02 * longest)]
         finer = [one for one in (*stored, levels[-1]) if max(one.shape) > longest]
-        levels.append(near[0] if near else _shrunk(min(finer, key=lambda one: one.shape), shape))
+        levels.append(near[0] if near else resized(min(finer, key=lambda one: one.shape), shape))
     recolour = _to_srgb(profile)
     return [_recoloured(level, recolour) for level in levels] if recolour else levels
 
@@ -73,42 +72,12 @@ class LevelArray:
         return np.asarray(self[:], dtype)
 
 
-def _derived(shape: Shape, make: Callable[[range, range], Pixels]) -> Level:
-    def decode(row: int, column: int) -> Pixels:
-        return make(range(shape[0])[row * TILE :][:TILE], range(shape[1])[column * TILE :][:TILE])
-
-    return Level(shape, (TILE, TILE), decode)
-
-
-def _shrunk(finer: Level, shape: Shape) -> Level:
-    """Stretched to span the slide exactly, which is how napari places a level."""
-
-    def make(*spans: range) -> Pixels:
-        (top, bottom), (left, right) = (
-            (
-                span.start * finer.shape[axis] / shape[axis],
-                span.stop * finer.shape[axis] / shape[axis],
-            )
-            for axis, span in enumerate(spans)
-        )
-        y, x = math.floor(top), math.floor(left)
-        rgb, gaps = finer.read(range(y, math.ceil(bottom)), range(x, math.ceil(right)))
-        size, box = (len(spans[1]), len(spans[0])), (left - x, top - y, right - x, bottom - y)
-        if gaps is not None:
-            gaps = np.asarray(Image.fromarray(gaps).resize(size, Image.Resampling.NEAREST, box))
-        return Pixels(
-            np.asarray(Image.fromarray(rgb).resize(size, Image.Resampling.BOX, box)), gaps
-        )
-
-    return _derived(shape, make)
-
-
 def _recoloured(level: Level, recolour: Recolour) -> Level:
     def make(rows: range, columns: range) -> Pixels:
         rgb, gaps = level.read(rows, columns)
         return Pixels(recolour(rgb), gaps)
 
-    return _derived(level.shape, make)
+    return derived(level.shape, make)
 
 
 def _to_srgb(profile: bytes | None) -> Recolour | None:

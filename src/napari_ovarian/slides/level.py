@@ -3,6 +3,7 @@
 import math
 import threading
 from collections.abc import Callable
+from functools import partial
 from itertools import product
 
 import numpy as np
@@ -11,6 +12,7 @@ from PIL import Image
 from napari_ovarian.slides.cache import TILES, TRANSPARENT, Pixels
 
 Shape = tuple[int, int]
+TILE = 256  # the side of the tiles that are computed here
 TOP_SIDE = 512  # the longest side of a pyramid's coarsest level
 
 
@@ -20,6 +22,11 @@ def halvings(shape: Shape) -> list[Shape]:
     while max(shapes[-1]) > TOP_SIDE:
         shapes.append((math.ceil(shapes[-1][0] / 2), math.ceil(shapes[-1][1] / 2)))
     return shapes
+
+
+def same_proportions(one: Shape, other: Shape) -> bool:
+    """Whether one image may be a reduced copy of the other, allowing a pixel for rounding."""
+    return abs(one[0] * other[1] - one[1] * other[0]) <= max(sum(one), sum(other))
 
 
 def gap(shape: Shape, kind: int) -> Pixels:
@@ -46,7 +53,8 @@ class Level:
     """`decode(row, column)` gives one tile, which may reach past the level's edge.
 
     `extent` is the slide's size in this level's pixels. It is less than the shape where the last
-    row or column lies partly beyond the slide.
+    row or column lies partly beyond the slide. `stored` says which tiles the file holds, if the
+    reader knows that.
     """
 
     def __init__(
@@ -55,15 +63,17 @@ class Level:
         tile_shape: Shape,
         decode: Callable[[int, int], Pixels],
         extent: tuple[float, float] | None = None,
+        stored: np.ndarray | None = None,
     ) -> None:
         self.shape = shape
         self.extent = extent or shape
         self.tile_shape = tile_shape
-        self._decode = decode
+        self.stored = stored
+        self.decode = decode
         self._owner = object()  # not `self`: cached tiles must not keep a file open
 
     def tile(self, row: int, column: int) -> Pixels:
-        return TILES.get((self._owner, row, column), self._decode)
+        return TILES.get((self._owner, row, column), self.decode)
 
     def has(self, row: int, column: int) -> bool:
         """Whether a tile is decoded already."""
@@ -122,7 +132,7 @@ class FlatLevel(Level):
     def tile(self, row: int, column: int) -> Pixels:
         with self._lock:
             if self._whole is None:
-                self._whole = self._decode(0, 0)
+                self._whole = self.decode(0, 0)
             return self._whole
 
     def has(self, row: int, column: int) -> bool:
@@ -130,6 +140,44 @@ class FlatLevel(Level):
 
     def forget(self) -> None:
         self._whole = None
+
+
+def tile_box(shape: Shape, tile_shape: Shape, row: int, column: int) -> tuple[range, range]:
+    """The rows and columns of a tile, as far as its level reaches."""
+    (height, width), (down, across) = shape, tile_shape
+    return range(height)[row * down :][:down], range(width)[column * across :][:across]
+
+
+def derived(
+    shape: Shape, make: Callable[[range, range], Pixels], extent: tuple[float, float] | None = None
+) -> Level:
+    """A level that no file holds. `make(rows, columns)` computes a box of it."""
+    tile = TILE, TILE
+    return Level(shape, tile, lambda *place: make(*tile_box(shape, tile, *place)), extent)
+
+
+def unpadded(shape: Shape, downsample: float) -> tuple[Shape, tuple[float, float]]:
+    """The shape and extent of a reduced level, without any padding that the file adds to it."""
+    extent = shape[0] / downsample, shape[1] / downsample
+    return (math.ceil(extent[0]), math.ceil(extent[1])), extent
+
+
+def resized(finer: Level, shape: Shape) -> Level:
+    return derived(shape, partial(resized_box, finer, shape))
+
+
+def resized_box(finer: Level, shape: Shape, *spans: range) -> Pixels:
+    """A box of a level stretched to exactly `shape`, which is how napari places a level."""
+    (top, bottom), (left, right) = (
+        (span.start * old / new, span.stop * old / new)
+        for span, old, new in zip(spans, finer.shape, shape, strict=True)
+    )
+    y, x = math.floor(top), math.floor(left)
+    rgb, gaps = finer.read(range(y, math.ceil(bottom)), range(x, math.ceil(right)))
+    size, box = (len(spans[1]), len(spans[0])), (left - x, top - y, right - x, bottom - y)
+    if gaps is not None:
+        gaps = np.asarray(Image.fromarray(gaps).resize(size, Image.Resampling.NEAREST, box))
+    return Pixels(np.asarray(Image.fromarray(rgb).resize(size, Image.Resampling.BOX, box)), gaps)
 
 
 def _overlap(span: range, index: int, side: int) -> tuple[slice, slice]:

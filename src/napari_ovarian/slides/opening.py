@@ -1,27 +1,25 @@
 """A path or an address becomes a `Slide`. The content chooses the reader wherever it can."""
 
+import errno
 from collections.abc import Sequence
-from contextlib import ExitStack, suppress
+from contextlib import suppress
+from dataclasses import replace
 from pathlib import Path
 
 from napari_ovarian.errors import OvarianError
 from napari_ovarian.slides.location import Address, Location, location
 from napari_ovarian.slides.pixel_size import Calibration, given
-from napari_ovarian.slides.readers import dicom
+from napari_ovarian.slides.readers import READERS, deepzoom, dicom, openslide_formats
 from napari_ovarian.slides.readers.deepzoom_folders import (
     descriptor_for,
     descriptors_in,
     is_descriptor,
 )
 from napari_ovarian.slides.slide import Slide
-from napari_ovarian.slides.source import Source, truncated, unreadable
+from napari_ovarian.slides.source import JPEG, PNG, SlideFile, Source, unreadable
 from napari_ovarian.slides.unsupported import refuse_if_unsupported
 
-HEAD_BYTES = 512
-PNG, JPEG = b"\x89PNG", b"\xff\xd8\xff"
-TIFF = b"II*\0", b"MM\0*", b"II+\0", b"MM\0+"
-# These index files and databases have no signature that tells them from other files.
-SCANNER_SUFFIXES = ".mrxs", ".vms", ".vmu", ".svslide", ".czi"
+SCANNER_SUFFIXES = openslide_formats.SUFFIXES
 
 
 def open_slide(
@@ -57,8 +55,14 @@ def reopen(path: Location, calibration: Calibration | None) -> Slide:
     except FileNotFoundError as error:
         raise OvarianError(f"{path} does not exist; check the path.") from error
     except PermissionError as error:
-        raise OvarianError(f"{path} may not be read; check its permissions.") from error
-    except Exception as error:  # parsers of damaged headers raise anything
+        raise OvarianError(
+            f"{path} cannot be read, because access is denied; check its permissions."
+        ) from error
+    except Exception as error:  # The parser of a damaged header may raise anything.
+        if isinstance(error, OSError) and error.errno not in (None, errno.EINVAL):
+            raise OvarianError(
+                f"{path} cannot be read ({error.strerror}); check its drive or network connection."
+            ) from error
         raise unreadable(path, error) from error
     return Slide(path, source, calibration or source.calibration)
 
@@ -71,85 +75,42 @@ def is_slide(path: str | Location) -> bool:
     try:
         if path.is_dir():
             return len(dicom.series_in(path)) == 1
-        head = _head(path) if path.is_file() else b""
+        if not (path.is_file() and (file := SlideFile(path)).head):
+            return False
     except OSError:
         return False
-    return (
-        head.startswith((*TIFF, PNG, JPEG))
-        or dicom.is_dicom_slide(head)
-        or (bool(head) and (path.suffix.lower() in SCANNER_SUFFIXES or is_descriptor(path)))
-    )
-
-
-def _head(path: Path) -> bytes:
-    with path.open("rb") as file:
-        return file.read(HEAD_BYTES)
+    # A TIFF is not parsed here, since it may be damaged.
+    return file.is_tiff or is_descriptor(path) or any(each.recognises(file) for each in READERS)
 
 
 def _open(path: Location) -> Source:
     if isinstance(path, Address) or is_descriptor(path):
-        from napari_ovarian.slides.readers.deepzoom import open_deepzoom
-
-        return open_deepzoom(path)
-    if path.is_dir():
-        refuse_if_unsupported(path)
-        if several := descriptors_in(path):
-            raise OvarianError(
-                f"{path} is a folder with {len(several)} Deep Zoom slides; name one .dzi file."
-            )
-        return _open_scanned(_dicom_file(path))
-    head = _head(path)
-    if not head:
+        return deepzoom.open_deepzoom(path)
+    file = SlideFile(_file_in(path) if path.is_dir() else path)
+    if not file.head:
         raise OvarianError(f"{path} is empty; copy it again.")
     # A VSI file is a TIFF by its content, but that holds only the slide's preview.
-    if path.suffix.lower() == ".vsi" or not head.startswith((*TIFF, PNG, JPEG)):
+    if file.suffix == ".vsi" or not (file.is_tiff or file.head.startswith((PNG, JPEG))):
         refuse_if_unsupported(path)
-    if path.suffix.lower() == ".mrxs":  # by content it is a JPEG: the slide's preview
-        if not (path.with_suffix("") / "Slidedat.ini").is_file():
+    with file.cleanup:
+        reader = next((each for each in READERS if each.recognises(file)), None)
+        if reader is None:
             raise OvarianError(
-                f"{path} is a MIRAX slide whose pixels are in the folder '{path.stem}', which is "
-                "missing or incomplete; copy that folder next to it."
+                f"{path} is not a slide or image that can be read; give a scanner's file, a TIFF, "
+                "a PNG or a JPEG."
             )
-    elif head.startswith((PNG, JPEG)):
-        from napari_ovarian.slides.readers.flat import open_flat
-
-        return open_flat(path, is_png=head.startswith(PNG))
-    elif head.startswith(TIFF):
-        return _open_tiff(path)
-    return _open_scanned(path)
+        source = reader.read(file)
+        file.cleanup.callback(source.close)
+        return replace(source, close=file.cleanup.pop_all().close)
 
 
-def _open_tiff(path: Path) -> Source:
-    import tifffile
-
-    from napari_ovarian.slides.readers import tiff
-
-    with ExitStack() as cleanup:
-        file = cleanup.enter_context(tifffile.TiffFile(path, _multifile=False))
-        if not file.pages:
-            raise truncated(path)
-        if tiff.may_need_openslide(file):
-            from napari_ovarian.slides.readers.scanners import vendor
-
-            if vendor(path) not in (None, "generic-tiff"):
-                return _open_scanned(path)
-        source = tiff.open_tiff(path, file)
-        cleanup.pop_all()
-        return source
-
-
-def _open_scanned(path: Path) -> Source:
-    from napari_ovarian.slides.readers import scanners
-
-    if scanners.vendor(path) is None:
+def _file_in(folder: Path) -> Path:
+    """A file of the one DICOM slide that a folder holds."""
+    refuse_if_unsupported(folder)
+    if several := descriptors_in(folder):
         raise OvarianError(
-            f"{path} is not a slide or image that can be read; give a scanner's file, a TIFF, "
-            "a PNG or a JPEG."
+            f"{folder} is a folder with {len(several)} Deep Zoom slides; name one .dzi file."
         )
-    return scanners.open_scanned(path)
-
-
-def _dicom_file(folder: Path) -> Path:
     series = list(dicom.series_in(folder).values())
     if len(series) != 1:
         raise OvarianError(

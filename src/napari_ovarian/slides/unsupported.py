@@ -3,6 +3,7 @@
 from pathlib import Path
 
 from napari_ovarian.errors import OvarianError
+from napari_ovarian.slides.source import EXPORT
 
 SCANS = {
     ".afi": "Aperio AFI",
@@ -13,6 +14,7 @@ SCANS = {
     ".lif": "Leica LIF",
     ".mds": "Motic MDS",
     ".mdsx": "Motic MDSX",
+    ".ndpis": "Hamamatsu NDPIS",
     ".nd2": "Nikon ND2",
     ".oib": "Olympus OIB",
     ".oir": "Olympus OIR",
@@ -37,8 +39,10 @@ PICTURES = {
 
 
 def refuse_if_unsupported(path: Path) -> None:
-    if name := (SCANS | PICTURES).get(path.suffix.lower()):
+    if path.suffix.lower() == ".vsi":
         raise OvarianError(
-            f"{path} is in the {name} format, which cannot be read; export the image at full "
-            "resolution as SVS, OME-TIFF or TIFF."
+            f"{path} is an Olympus VSI slide. This file holds only a preview, and the scan in the "
+            f"folder '_{path.stem}_' cannot be read; {EXPORT}."
         )
+    if name := (SCANS | PICTURES).get(path.suffix.lower()):
+        raise OvarianError(f"{path} is in the {name} format, which cannot be read; {EXPORT}.")

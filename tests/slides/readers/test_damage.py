@@ -9,9 +9,9 @@ from PIL import Image
 
 from napari_ovarian.errors import OvarianError
 from napari_ovarian.parallel import threaded
+from napari_ovarian.slides.decoding.jpeg import is_corrupt
 from napari_ovarian.slides.display import HATCH
 from napari_ovarian.slides.opening import open_slide
-from napari_ovarian.slides.readers.jpeg import is_corrupt
 from napari_ovarian.slides.tissue.mask import find_tissue
 from tests.slides import made_files as made
 
@@ -71,7 +71,10 @@ def test_a_truncated_file_says_so(tmp_path, kind, share):
     path = tmp_path / "a"
     WRITERS[kind](path, RGB)
     path.write_bytes(path.read_bytes()[: int(share * path.stat().st_size)])
-    with pytest.raises(OvarianError, match=r"is (damaged, )?truncated"), open_slide(path) as slide:
+    with (
+        pytest.raises(OvarianError, match=r"is (damaged or )?truncated"),
+        open_slide(path) as slide,
+    ):
         slide.thumbnail(50)
 
 
@@ -82,7 +85,7 @@ def test_a_truncated_file_says_so(tmp_path, kind, share):
 def test_a_truncated_real_file_says_so(data, tmp_path, name, share):
     whole = (data / "slides" / name).read_bytes()
     (tmp_path / "a").write_bytes(whole[: int(share * len(whole))])
-    with pytest.raises(OvarianError, match=r"is (damaged, )?truncated"):
+    with pytest.raises(OvarianError, match=r"is (damaged or )?truncated"):
         open_slide(tmp_path / "a")
 
 

@@ -14,6 +14,8 @@ import numpy as np
 from napari_ovarian.errors import OvarianError
 from napari_ovarian.parallel import threaded
 from napari_ovarian.slides.cache import DAMAGED, Pixels
+from napari_ovarian.slides.decoding.jpeg import is_corrupt
+from napari_ovarian.slides.decoding.samples import to_pixels
 from napari_ovarian.slides.level import Level, Shape, gap, halvings
 from napari_ovarian.slides.location import Address, Location
 from napari_ovarian.slides.readers.deepzoom_folders import TILES_ENDING, is_descriptor
@@ -25,12 +27,9 @@ from napari_ovarian.slides.readers.deepzoom_metadata import (
     describe,
     is_web_page,
 )
-from napari_ovarian.slides.readers.jpeg import is_corrupt
-from napari_ovarian.slides.readers.samples import to_pixels
 from napari_ovarian.slides.remote_level import RemoteLevel
-from napari_ovarian.slides.source import AccessDenied, Source
+from napari_ovarian.slides.source import JPEG, PNG, AccessDenied, Source
 
-PNG, JPEG = b"\x89PNG", b"\xff\xd8\xff"
 SAMPLED_TILES = 4  # for the fingerprint: of the overview at most, and of the finest level
 
 # Gives a file by its name within `NAME_files`, or None if there is no such file.

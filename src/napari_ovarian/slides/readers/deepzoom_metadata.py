@@ -7,7 +7,7 @@ from typing import NamedTuple
 from defusedxml import ElementTree
 
 from napari_ovarian.errors import OvarianError
-from napari_ovarian.slides.level import Shape
+from napari_ovarian.slides.level import Shape, same_proportions
 from napari_ovarian.slides.location import Location
 from napari_ovarian.slides.pixel_size import UNSTATED, Calibration, stated
 from napari_ovarian.slides.source import unreadable
@@ -91,4 +91,4 @@ def _is_resized(shape: Shape, height: float | None, width: float | None) -> bool
     """Whether it has the scan's proportions at another size. A cropped part rarely does."""
     if not height or not width or shape == (height, width):
         return False
-    return abs(shape[0] * width - shape[1] * height) <= height + width
+    return same_proportions(shape, (int(height), int(width)))

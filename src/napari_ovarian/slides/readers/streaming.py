@@ -14,9 +14,9 @@ from napari_ovarian import storage
 from napari_ovarian.errors import OvarianError
 from napari_ovarian.parallel import Progress, silent
 from napari_ovarian.slides.cache import Pixels
+from napari_ovarian.slides.decoding.samples import full_scale, to_pixels
+from napari_ovarian.slides.decoding.spool import TILE, Spool
 from napari_ovarian.slides.level import Level, Shape, halvings
-from napari_ovarian.slides.readers.samples import full_scale, to_pixels
-from napari_ovarian.slides.readers.spool import TILE, Spool
 from napari_ovarian.slides.source import MOST_FLAT_PIXELS, Source, unreadable
 
 MOST_INTERLACED_PIXELS = 250_000_000  # these have to be decoded whole
@@ -97,6 +97,5 @@ class TemporaryPyramid:
 
 def streamed(source: Source, shape: Shape) -> Source:
     """A huge flat image's source, with a temporary pyramid for its levels."""
-    source.close()
     pyramid = TemporaryPyramid(source.files[0], shape)
     return replace(source, levels=pyramid.levels(), prepare=pyramid.make, close=pyramid.close)

@@ -1,106 +1,265 @@
-"""SVS, OME-TIFF and plain TIFF: which of a file's images are the slide's levels."""
+"""OME-TIFF, QPTIFF and plain TIFF: which of a file's images are scenes, planes and levels."""
 
-import logging
 import math
-import struct
+import re
+from dataclasses import replace
 from pathlib import Path
+from typing import Any
+from xml.etree.ElementTree import Element
 
 import numpy as np
-from tifffile import PHOTOMETRIC, TIFF, TiffFile, TiffPageSeries
+from defusedxml import ElementTree
+from tifffile import PHOTOMETRIC, TiffFile, TiffPage, TiffPageSeries
 
-from napari_ovarian.slides.readers import tiff_metadata
+from napari_ovarian.slides.decoding.tiff_tiles import YCBCR_CODECS, Tiles, require_whole, shape_of
+from napari_ovarian.slides.level import FlatLevel, Level, same_proportions
+from napari_ovarian.slides.pixel_size import INCH, UNSTATED, Calibration, stated
 from napari_ovarian.slides.readers.streaming import is_huge, streamed
-from napari_ovarian.slides.readers.tiff_tiles import JPEG_CODECS, Tiles
-from napari_ovarian.slides.source import Source, truncated, unreadable
+from napari_ovarian.slides.sampling import same_view, sampled_pixels
+from napari_ovarian.slides.scenes import Scene, combine, left_out
+from napari_ovarian.slides.source import SlideFile, Source, truncated
 
-APERIO_YCBCR = 33003  # JPEG 2000 whose colours tifffile may leave unconverted
-EXTRAS = "label", "macro"
+NOT_A_SCAN = re.compile(r"(?<![a-z])(label|macro|overview|thumbnail|preview|mask)(?![a-z])")
+DYES = re.compile(r"dapi|hoechst|fitc|tritc|texas|alexa|opal|[gry]fp|\bcy ?\d|\baf ?\d{3}", re.I)
+FLUORESCENCE = "a fluorescence image"
+DARK = 80  # A brightfield image's typical pixel is brighter than this in some channel.
+MICRONS = {
+    "nm": 1e-3, "µm": 1, "μm": 1, "um": 1, "micron": 1, "microns": 1, r"\u00B5m": 1,
+    "mm": 1e3, "cm": 1e4, "m": 1e6,
+}  # fmt: skip
+RESOLUTION_UNITS = {2: INCH, 3: 1e4, 4: 1e3, 5: 1.0}
 
-# What it logs about a damaged file reaches the user as one sentence instead.
-logging.getLogger("tifffile").addHandler(logging.NullHandler())
+
+def recognises(file: SlideFile) -> bool:
+    return file.is_tiff
 
 
-def may_need_openslide(tiff: TiffFile) -> bool:
-    """Other scanners' TIFFs overlap, pad or scatter their tiles in ways that it knows."""
-    return not (tiff.is_svs or tiff.is_ome) or tiff.pages.first.compression == APERIO_YCBCR
+def read(file: SlideFile) -> Source:
+    path, tiff = file.path, file.tiff
+    require_whole(path, tiff)
+    images, extras = _scans_and_extras(tiff)
+    main, base = images[0], images[0].keyframe
+    described_as = _ome_pixels(tiff, main)
+    unfit = FLUORESCENCE if _says_fluorescence(main, described_as) else _unfit(main)
+    flat = not base.is_tiled and not main.is_pyramidal
+    if flat and is_huge(shape_of(main)):
+        pages = sum(len(each) for each in images if each is main or not _is_smaller(each, main))
+        source = described(file, base, [], left_out(pages - 1))
+        source = streamed(source, shape_of(main))
+    else:
+        scenes, omitted = _scenes(path, tiff, images, first_only=bool(unfit))
+        levels, remarks = combine(scenes)
+        source = described(file, base, levels, remarks + left_out(omitted))
+        flat = flat and len(scenes) == len(levels) == 1
+        # Separate channels may hold the red, green and blue of a brightfield scan, or three dyes.
+        if not unfit and base.photometric == PHOTOMETRIC.MINISBLACK:
+            brightness = np.median(sampled_pixels(levels[-1])[1].max(axis=1))
+            unfit = FLUORESCENCE if brightness < DARK else None
+    calibration = _calibration(tiff, base, described_as)
+    return replace(source, calibration=calibration, unfit=unfit, flat=flat, extras=extras)
 
 
-def open_tiff(path: Path, tiff: TiffFile) -> Source:
-    if _is_cut_short(tiff):
-        raise truncated(path)
-    tiff.filehandle.set_lock(True)
-    extras = {
-        extra: each
-        for each in tiff.series
-        for extra in EXTRAS
-        if each is not tiff.series[0] and each.name.lower().startswith(extra)
-    }
-    images = [each for each in tiff.series if each not in extras.values()]
-    series = max(images, key=lambda each: math.prod(_shape(each)))
-    base = series.keyframe
-    if base.compression not in TIFF.DECOMPRESSORS:
-        raise unreadable(path, f"unknown compression {int(base.compression)}")
-    stored = _levels(series, [] if tiff.is_ome else images)
-    flat = not base.is_tiled and len(stored) == 1
-    streams = flat and is_huge(_shape(series))
-    planes = [] if streams else [Tiles(path, each) for each in stored]
-    white = planes[-1].full_scale() if planes else 255
+def described(file: SlideFile, base: TiffPage, levels: list[Level], remarks: list[str]) -> Source:
+    """A source with what the tags of its finest page say."""
     counts = base.databytecounts
-    source = Source(
-        format="Aperio SVS" if tiff.is_svs else "OME-TIFF" if tiff.is_ome else "TIFF",
-        levels=[plane.level(white) for plane in planes],
-        files=[path],
-        calibration=tiff_metadata.calibration(tiff, series),
+    return Source(
+        format="OME-TIFF" if file.tiff.is_ome else "TIFF",
+        levels=levels,
+        files=[file.path],
+        calibration=_calibration(file.tiff, base, None),
         profile=base.iccprofile,
-        unfit=_unfit(tiff, series),
-        flat=flat,
-        extras={name: each.asarray for name, each in extras.items()},
+        unfit=_unfit(TiffPageSeries([base])),
+        remarks=remarks,
         layout=lambda: np.asarray(counts, "<i8").tobytes(),
-        close=tiff.close,
     )
-    return streamed(source, _shape(series)) if streams else source
 
 
-def _shape(series: TiffPageSeries) -> tuple[int, int]:
-    return int(series.keyframe.imagelength), int(series.keyframe.imagewidth)
+def _scans_and_extras(tiff: TiffFile) -> tuple[list[TiffPageSeries], dict[str, Any]]:
+    """The images that may be scans, largest first, and those named as the label and the macro."""
+    images = sorted(tiff.series, key=lambda each: math.prod(shape_of(each)), reverse=True)
+    scans: list[TiffPageSeries] = []
+    extras: dict[str, Any] = {}
+    for series in images:
+        name = series.name.lower() if tiff.is_ome else series.name.lower() or _title(series)
+        kinds = set(NOT_A_SCAN.findall(name))
+        if scans:  # The name of every image may begin with the name of the file.
+            kinds -= set(NOT_A_SCAN.findall(scans[0].name.lower()))
+        elif series is tiff.series[0] or not name.startswith(("label", "macro")):
+            kinds.clear()
+        extras |= dict.fromkeys(kinds & {"label", "macro"}, series.asarray)
+        if not kinds:
+            scans.append(series)
+    return scans, extras
 
 
-def _levels(series: TiffPageSeries, others: list[TiffPageSeries]) -> list[TiffPageSeries]:
-    """Finest first. tifffile groups only levels that shrink by 2, 3 or 4, so it misses some."""
-    height, width = _shape(series)
-    found = {_shape(level): level for level in reversed(series.levels)}
-    for level in (level for other in others for level in other.levels):
-        rows, columns = _shape(level)
-        same_view = abs(rows * width - columns * height) <= height + width
-        same_kind = level.axes == series.axes and level.dtype == series.dtype
-        if level.keyframe.is_tiled and same_view and same_kind:
-            found.setdefault((rows, columns), level)
-    return [found[shape] for shape in sorted(found, reverse=True)]
+def _title(series: TiffPageSeries) -> str:
+    return series.keyframe.description[:80].lower()
 
 
-def _unfit(tiff: TiffFile, series: TiffPageSeries) -> str | None:
+def _scenes(
+    path: Path, tiff: TiffFile, images: list[TiffPageSeries], first_only: bool
+) -> tuple[list[Scene], int]:
+    """The scenes, and the number of further images that cannot be taken for scans."""
+    main = images[0]
+    white = Tiles(path, _pages(path, tiff, main.levels[-1])[0][0]).full_scale()
+    found: list[tuple[Scene, TiffPageSeries]] = []
+    omitted = 0
+    for series in images:
+        kind = series.dtype, series.keyframe.samplesperpixel, _channels(series)
+        if kind != (main.dtype, main.keyframe.samplesperpixel, _channels(main)):
+            omitted += not _is_smaller(series, main)
+            continue
+        size = _calibration(tiff, series.keyframe, _ome_pixels(tiff, series)).size
+        stacks = _stacks(path, tiff, series, white)
+        for stack in stacks[:1] if first_only else stacks:
+            if not any(_absorbs(scene, stack, tiff.is_ome) for scene, _ in reversed(found)):
+                found.append((Scene(stack, size), series))
+
+    def is_scan(scene: Scene, series: TiffPageSeries) -> bool:
+        """A label that has no name must not be shown, since it can identify the patient."""
+        first = found[0][0]
+        if series is main or (tiff.is_ome and scene.pixel_size and first.pixel_size):
+            return True
+        return (
+            bool(scene.pixel_size) == bool(first.pixel_size)
+            and series.keyframe.is_tiled == main.keyframe.is_tiled
+            and not series.keyframe.is_reduced
+            and (len(scene.stack) > 1 or len(first.stack) == 1)
+        )
+
+    scenes = [scene for scene, series in found if is_scan(scene, series)]
+    if tiff.is_ome:  # It may describe images that are in other files.
+        described = ElementTree.fromstring(tiff.ome_metadata).findall("{*}Image")
+        omitted += max(0, len(described) - len(tiff.series))
+    return scenes, omitted + len(found) - len(scenes)
+
+
+def _absorbs(scene: Scene, stack: list[list[Level]], compare: bool) -> bool:
+    """Add an image to a scene if it is a further focal plane of it, or a reduced copy.
+
+    tifffile groups only the levels that shrink by 2, 3 or 4, and Bio-Formats may write each level
+    as an OME image. With `compare`, a smaller image is a copy only if its pixels agree.
+    """
+    finest, shape = scene.stack[0][0].shape, stack[0][0].shape
+    if not same_proportions(finest, shape):
+        return False
+    if (compare or shape == finest) and not same_view(scene.levels(0), [s[0] for s in stack]):
+        return False
+    known = {planes[0].shape: planes for planes in scene.stack}
+    for planes in stack:
+        if shape == finest:
+            known.get(planes[0].shape, []).extend(planes)
+        elif planes[0].shape not in known and not isinstance(planes[0], FlatLevel):
+            scene.stack.append(planes)
+    scene.stack.sort(key=lambda planes: planes[0].shape, reverse=True)
+    return True
+
+
+def _stacks(
+    path: Path, tiff: TiffFile, series: TiffPageSeries, white: float
+) -> list[list[list[Level]]]:
+    """For each time point or page of a series, its focal planes at each level."""
+    levels = {shape_of(each): _pages(path, tiff, each) for each in reversed(series.levels)}
+    finest = shape_of(series)
+    return [
+        [
+            [
+                Tiles(path, channels, depth).level(white, finest)
+                for channels in levels[shape][index]
+                for depth in range(channels[0].keyframe.imagedepth)
+            ]
+            for shape in sorted(levels, reverse=True)
+            if len(levels[shape]) == len(levels[finest])
+        ]
+        for index in range(len(levels[finest]))
+    ]
+
+
+def _pages(path: Path, tiff: TiffFile, series: TiffPageSeries) -> list[list[list[Any]]]:
+    """A series' pages by time point, focal plane and channel, without those in other files."""
+    count = series.size // series.keyframe.size
+    leading = next(n for n in range(series.ndim + 1) if math.prod(series.shape[:n]) == count)
+    # ImageJ calls the pages of any stack focal planes, so its word is not taken for that.
+    axes = series.axes[:leading].replace("Z", "I") if tiff.is_imagej else series.axes[:leading]
+    order = sorted(range(leading), key=lambda axis: "ZC".find(axes[axis]))
+    sizes = dict(zip(axes, series.shape, strict=False))
+    numbers = np.arange(count).reshape(series.shape[:leading]).transpose(order)
+    numbers = numbers.reshape(-1, sizes.get("Z", 1), sizes.get("C", 1))
+    channels = 3 if series.keyframe.samplesperpixel == 1 else 1
+    pages = dict(enumerate(series))
+    images = [[[pages.get(n) for n in plane[:channels]] for plane in each] for each in numbers]
+    held = [[plane for plane in each if all(plane)] for each in images]
+    if not any(held):
+        raise truncated(path)
+    return [each for each in held if each]
+
+
+def _is_smaller(series: TiffPageSeries, main: TiffPageSeries) -> bool:
+    """Whether an image looks like a thumbnail of another."""
+    return shape_of(series) < shape_of(main) and same_proportions(shape_of(series), shape_of(main))
+
+
+def _channels(series: TiffPageSeries) -> int:
     page = series.keyframe
-    if tiff_metadata.is_fluorescence(tiff, series):
-        return "a fluorescence image"
+    alphas = sum(map(bool, page.extrasamples))
+    return series.sizes.get("channel", 1) * (page.samplesperpixel - alphas)
+
+
+def _unfit(series: TiffPageSeries) -> str | None:
+    page = series.keyframe
     if page.photometric in (PHOTOMETRIC.RGB, PHOTOMETRIC.PALETTE):
         return None
     if page.photometric > PHOTOMETRIC.MINISBLACK:
-        decoded = page.photometric == PHOTOMETRIC.YCBCR and page.compression in JPEG_CODECS
+        decoded = page.photometric == PHOTOMETRIC.YCBCR and page.compression in YCBCR_CODECS
         return None if decoded else "stored in colours other than RGB"
-    alphas = sum(map(bool, page.extrasamples))
-    channels = series.sizes.get("channel", 1) * (page.samplesperpixel - alphas)
-    return {1: "a greyscale image", 3: None}.get(channels, "a fluorescence image")
+    return {1: "a greyscale image", 3: None}.get(_channels(series), FLUORESCENCE)
 
 
-def _is_cut_short(tiff: TiffFile) -> bool:
-    """Whether anything points past the end. tifffile would quietly drop the last images."""
-    file, size = tiff.filehandle, tiff.filehandle.size
-    for page in tiff.pages:
-        ends = np.add(page.dataoffsets[-1:], page.databytecounts[-1:])
-        if ends.max(initial=0) > size or max(page.subifds or [0]) >= size:
-            return True
-    file.seek(tiff.pages.next_page_offset or 0)
-    pointer = file.read(tiff.tiff.offsetsize)
-    return len(pointer) < tiff.tiff.offsetsize or (
-        struct.unpack(tiff.tiff.offsetformat, pointer)[0] >= size
+def _says_fluorescence(series: TiffPageSeries, pixels: Element | None) -> bool:
+    separate = series.keyframe.photometric == PHOTOMETRIC.MINISBLACK
+    if series.keyframe.is_qpi:
+        return separate
+    return pixels is not None and any(
+        channel.get("Fluor")
+        or channel.get("ContrastMethod") == "Fluorescence"
+        or (separate and channel.get("IlluminationType") == "Epifluorescence")
+        or (separate and channel.get("ExcitationWavelength"))
+        or DYES.search(channel.get("Name", ""))
+        for channel in pixels.iterfind("{*}Channel")
     )
+
+
+def _ome_pixels(tiff: TiffFile, series: TiffPageSeries) -> Element | None:
+    """The OME description of a series. Images of one size are described in their own order."""
+    if not tiff.is_ome:
+        return None
+    size = tuple(map(str, shape_of(series)))
+    described = ElementTree.fromstring(tiff.ome_metadata).iterfind("{*}Image/{*}Pixels")
+    matches = (each for each in described if (each.get("SizeY"), each.get("SizeX")) == size)
+    alike = (each for each in tiff.series if shape_of(each) == shape_of(series))
+    return next(
+        (pixels for pixels, each in zip(matches, alike, strict=False) if each is series), None
+    )
+
+
+def _calibration(tiff: TiffFile, page: TiffPage, pixels: Element | None) -> Calibration:
+    """The OME description's pixel size if it has one, or else that of the resolution tags."""
+    if pixels is not None and "PhysicalSizeX" in pixels.attrib:
+        return stated(_physical(pixels, "Y"), _physical(pixels, "X"), "the OME metadata")
+    unit = RESOLUTION_UNITS.get(page.resolutionunit)
+    if tiff.is_imagej:
+        unit = MICRONS.get((tiff.imagej_metadata or {}).get("unit", ""), unit)
+    across, down = (page.tags.valueof(tag, (0, 1)) for tag in ("XResolution", "YResolution"))
+    if not (unit and across[0] and down[0]):
+        return UNSTATED
+    return stated(
+        unit * down[1] / down[0], unit * across[1] / across[0], "the TIFF resolution tags"
+    )
+
+
+def _physical(pixels: Element, axis: str) -> float:
+    unit = MICRONS.get(pixels.get(f"PhysicalSize{axis}Unit", "µm"), 0)
+    try:
+        return float(pixels.get(f"PhysicalSize{axis}", "")) * unit
+    except ValueError:
+        return 0

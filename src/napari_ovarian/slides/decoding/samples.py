@@ -5,6 +5,8 @@ import numpy as np
 from napari_ovarian.slides.cache import Pixels
 from napari_ovarian.slides.level import on_white
 
+DECODING_ERRORS = ValueError, RuntimeError, LookupError, TypeError
+
 
 def full_scale(samples: np.ndarray) -> float:
     """The value of white. Cameras put 10, 12 or 14 bits into 16-bit samples."""

@@ -7,17 +7,22 @@ import numpy as np
 from PIL import JpegImagePlugin, PngImagePlugin
 
 from napari_ovarian.slides.cache import Pixels
+from napari_ovarian.slides.decoding.samples import full_scale, to_pixels
 from napari_ovarian.slides.level import FlatLevel
 from napari_ovarian.slides.pixel_size import INCH, UNSTATED, stated
-from napari_ovarian.slides.readers.samples import full_scale, to_pixels
 from napari_ovarian.slides.readers.streaming import is_huge, streamed
-from napari_ovarian.slides.source import Source, tail, truncated, unreadable
+from napari_ovarian.slides.source import JPEG, PNG, SlideFile, Source, tail, truncated, unreadable
 
 GREY = {"1", "L", "LA", "I", "I;16"}
 
 
-def open_flat(path: Path, is_png: bool) -> Source:
+def recognises(file: SlideFile) -> bool:
+    return file.head.startswith((PNG, JPEG))
+
+
+def read(file: SlideFile) -> Source:
     """Only the header is read now. Pillow's `open` is avoided: it refuses large images."""
+    path, is_png = file.path, file.head.startswith(PNG)
     header = PngImagePlugin.PngImageFile if is_png else JpegImagePlugin.JpegImageFile
     with header(path) as image:
         shape, mode, info = (image.height, image.width), image.mode, image.info
