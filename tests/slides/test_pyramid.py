@@ -91,3 +91,12 @@ def test_nothing_is_lost_or_left_behind(tmp_path):
     with pytest.raises(OvarianError, match="damaged tiles"):
         convert(made.overwrite_tile(image, 20, made.zeros), tmp_path / "b.tif")
     assert list(tmp_path.iterdir()) == [image]
+
+
+def test_a_huge_page_behind_its_thumbnail_is_the_one_converted(tmp_path, all_are_huge):
+    with tifffile.TiffWriter(tmp_path / "a.tif") as tiff:
+        for page in RGB[::8, ::8], RGB:
+            tiff.write(page, rowsperstrip=16, metadata=None)
+    convert(tmp_path / "a.tif", tmp_path / "b.ome.tif")
+    with open_slide(tmp_path / "b.ome.tif") as slide:
+        assert difference(stored(slide), RGB) < 3

@@ -2,7 +2,6 @@
 
 import logging
 import math
-import struct
 from collections.abc import Sequence
 from functools import partial
 from pathlib import Path
@@ -24,7 +23,7 @@ from napari_ovarian.slides.level import (
     unpadded,
 )
 from napari_ovarian.slides.readers.streaming import is_huge
-from napari_ovarian.slides.source import out_of_reach, truncated, unreadable, unsupported_variant
+from napari_ovarian.slides.source import out_of_reach, truncated, unsupported_variant
 
 JPEG_CODECS = 7, 33007, 34892
 APERIO_YCBCR = 33003  # JPEG 2000
@@ -47,9 +46,8 @@ def require_whole(path: Path, tiff: TiffFile) -> None:
             raise truncated(path)
     file.seek(tiff.pages.next_page_offset or 0)
     pointer = file.read(tiff.tiff.offsetsize)
-    if len(pointer) < tiff.tiff.offsetsize:
-        raise truncated(path)
-    if struct.unpack(tiff.tiff.offsetformat, pointer)[0] >= size:
+    end = int.from_bytes(pointer, "little" if tiff.byteorder == "<" else "big")
+    if len(pointer) < tiff.tiff.offsetsize or end >= size:
         raise truncated(path)
 
 
@@ -76,7 +74,8 @@ class Tiles:
             else (int(min(page.rowsperstrip, page.imagelength)), self.shape[1])
         )
         if is_huge(self.tile_shape) or min(*self.shape, *self.tile_shape) < 1:
-            raise unreadable(path, f"tiles of {self.tile_shape[1]} × {self.tile_shape[0]} pixels")
+            detail = f"tiles of {self.tile_shape[1]} × {self.tile_shape[0]} pixels"
+            raise unsupported_variant(path, "the TIFF", detail)
         self.across = math.ceil(self.shape[1] / self.tile_shape[1])
         self.count = math.ceil(self.shape[0] / self.tile_shape[0]) * self.across
         # A part is a page and the index of its first tile: one for RGB, three for planar RGB.

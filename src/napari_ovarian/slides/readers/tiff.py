@@ -42,15 +42,15 @@ def read(file: SlideFile) -> Source:
     described_as = _ome_pixels(tiff, main)
     unfit = FLUORESCENCE if _says_fluorescence(main, described_as) else _unfit(main)
     flat = not base.is_tiled and not main.is_pyramidal
-    if flat and is_huge(shape_of(main)):
-        pages = sum(len(each) for each in images if each is main or not _is_smaller(each, main))
-        source = described(file, base, [], left_out(pages - 1))
-        source = streamed(source, shape_of(main))
+    huge = is_huge(shape_of(main))
+    pages = sum(len(each) for each in images if not _is_thumbnail(each, main))
+    if flat and huge and pages == 1 and base.index == 0:  # libvips streams the first page.
+        source = streamed(described(file, base, [], []), shape_of(main))
     else:
         scenes, omitted = _scenes(path, tiff, images, first_only=bool(unfit))
         levels, remarks = combine(scenes)
         source = described(file, base, levels, remarks + left_out(omitted))
-        flat = flat and len(scenes) == len(levels) == 1
+        flat = flat and not huge and len(scenes) == len(levels) == 1
         # Separate channels may hold the red, green and blue of a brightfield scan, or three dyes.
         if not unfit and base.photometric == PHOTOMETRIC.MINISBLACK:
             brightness = np.median(sampled_pixels(levels[-1])[1].max(axis=1))
@@ -103,16 +103,19 @@ def _scenes(
     main = images[0]
     white = Tiles(path, _pages(path, tiff, main.levels[-1])[0][0]).full_scale()
     found: list[tuple[Scene, TiffPageSeries]] = []
-    omitted = 0
+    omitted, order = 0, {series: index for index, series in enumerate(tiff.series)}
     for series in images:
         kind = series.dtype, series.keyframe.samplesperpixel, _channels(series)
         if kind != (main.dtype, main.keyframe.samplesperpixel, _channels(main)):
-            omitted += not _is_smaller(series, main)
+            omitted += not _is_thumbnail(series, main)
             continue
         size = _calibration(tiff, series.keyframe, _ome_pixels(tiff, series)).size
         stacks = _stacks(path, tiff, series, white)
         for stack in stacks[:1] if first_only else stacks:
-            if not any(_absorbs(scene, stack, tiff.is_ome) for scene, _ in reversed(found)):
+            # Planes and levels follow their scene in the file, and a thumbnail may precede it.
+            before = [each for each in found if order[each[1]] <= order[series]]
+            nearest = sorted(before, key=lambda each: order[each[1]])[-1:]
+            if not any(_absorbs(scene, stack, tiff.is_ome) for scene, _ in nearest + found[:1]):
                 found.append((Scene(stack, size), series))
 
     def is_scan(scene: Scene, series: TiffPageSeries) -> bool:
@@ -194,8 +197,7 @@ def _pages(path: Path, tiff: TiffFile, series: TiffPageSeries) -> list[list[list
     return [each for each in held if each]
 
 
-def _is_smaller(series: TiffPageSeries, main: TiffPageSeries) -> bool:
-    """Whether an image looks like a thumbnail of another."""
+def _is_thumbnail(series: TiffPageSeries, main: TiffPageSeries) -> bool:
     return shape_of(series) < shape_of(main) and same_proportions(shape_of(series), shape_of(main))
 
 
