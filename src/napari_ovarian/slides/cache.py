@@ -1,4 +1,4 @@
-"""The one bounded store of decoded tiles, which the viewer and the engine share."""
+"""The cache of decoded tiles, which the viewer and the analysis share."""
 
 import threading
 from collections import OrderedDict
@@ -13,7 +13,7 @@ Key = tuple[object, int, int]  # owner, row, column
 
 
 class Pixels(NamedTuple):
-    """uint8 RGB that is white in its gaps, and the kind of each gap, or None without any."""
+    """Pixels that are missing or damaged are white in `rgb`, and `gaps` then says which."""
 
     rgb: np.ndarray
     gaps: np.ndarray | None = None
@@ -27,7 +27,7 @@ Tile = TypeVar("Tile", Pixels, memoryview)  # decoded, or as it was downloaded
 
 
 class TileCache(Generic[Tile]):
-    """Drops the tile used longest ago. Threads that want one tile at once decode it once."""
+    """A least-recently-used cache. A tile that several threads ask for is decoded only once."""
 
     def __init__(self, capacity: int) -> None:
         self.capacity = capacity

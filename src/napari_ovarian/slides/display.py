@@ -1,4 +1,4 @@
-"""Levels as people see them: one at every factor of 2, in sRGB, with damage marked.
+"""The levels for display: one at every factor of 2, in sRGB, with damage marked.
 
 Pillow does the shrinking, so that a first picture never waits for numba.
 """
@@ -33,7 +33,7 @@ def display_levels(stored: list[Level], profile: bytes | None) -> list[Level]:
 
 
 def shown(pixels: Pixels, top: int = 0, left: int = 0) -> np.ndarray:
-    """Hatch the damaged pixels, in place."""
+    """Draw stripes over the damaged pixels, in place."""
     if pixels.gaps is not None:
         rows, columns = np.nonzero(pixels.gaps == DAMAGED)
         pixels.rgb[rows, columns] = HATCH[(rows + top + columns + left) // HATCH_PX % 2]
@@ -81,7 +81,7 @@ def _recoloured(level: Level, recolour: Recolour) -> Level:
 
 
 def _to_srgb(profile: bytes | None) -> Recolour | None:
-    """The transform of an ICC profile; None if it is absent, unusable or changes nothing."""
+    """The transform of an ICC profile, or None if it is absent, unusable or changes nothing."""
     if not profile:
         return None
     from PIL import ImageCms
@@ -92,7 +92,7 @@ def _to_srgb(profile: bytes | None) -> Recolour | None:
             ImageCms.createProfile("sRGB"),
             "RGB",
             "RGB",
-            flags=ImageCms.Flags.NOCACHE,  # its one-pixel cache is not for threads
+            flags=ImageCms.Flags.NOCACHE,  # Its cache is not thread-safe.
         )
     except ImageCms.PyCMSError:
         return None

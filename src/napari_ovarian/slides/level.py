@@ -37,7 +37,7 @@ def gap(shape: Shape, kind: int) -> Pixels:
 
 
 def on_white(rgba: np.ndarray, premultiplied: bool = False) -> Pixels:
-    """Lay a tile on white; dropping its alpha would turn empty areas black."""
+    """Lay a tile on white, since dropping its alpha would turn empty areas black."""
     size = rgba.shape[1], len(rgba)
     image = Image.fromarray(rgba)
     if premultiplied:
@@ -70,7 +70,7 @@ class Level:
         self.tile_shape = tile_shape
         self.stored = stored
         self.decode = decode
-        self._owner = object()  # not `self`: cached tiles must not keep a file open
+        self._owner = object()  # With `self` as the key, cached tiles would keep a file open.
 
     def tile(self, row: int, column: int) -> Pixels:
         return TILES.get((self._owner, row, column), self.decode)
@@ -105,11 +105,11 @@ class Level:
     def assemble(self, rows: range, columns: range, get: Callable[[int, int], Pixels]) -> Pixels:
         """A box from the tiles that `get(row, column)` gives."""
         rgb = np.empty((len(rows), len(columns), 3), np.uint8)
-        gaps = None
+        gaps, (height, width) = None, self.tile_shape
         for row, column in self.tiles_in(rows, columns):
             tile = get(row, column)
-            to_rows, from_rows = _overlap(rows, row, self.tile_shape[0])
-            to_columns, from_columns = _overlap(columns, column, self.tile_shape[1])
+            to_rows, from_rows = overlap(rows, row * height, height)
+            to_columns, from_columns = overlap(columns, column * width, width)
             rgb[to_rows, to_columns] = tile.rgb[from_rows, from_columns]
             if tile.gaps is not None:
                 if gaps is None:
@@ -180,8 +180,8 @@ def resized_box(finer: Level, shape: Shape, *spans: range) -> Pixels:
     return Pixels(np.asarray(Image.fromarray(rgb).resize(size, Image.Resampling.BOX, box)), gaps)
 
 
-def _overlap(span: range, index: int, side: int) -> tuple[slice, slice]:
-    """What a span and a tile share along one axis, as a slice of each."""
-    origin = index * side
-    start, stop = max(span.start, origin), min(span.stop, origin + side)
+def overlap(span: range, origin: int, length: int) -> tuple[slice, slice]:
+    """What a span shares with an image along one axis, as a slice of each."""
+    start = max(span.start, origin)
+    stop = max(start, min(span.stop, origin + length))
     return slice(start - span.start, stop - span.start), slice(start - origin, stop - origin)

@@ -25,7 +25,7 @@ SCANNER_SUFFIXES = openslide_formats.SUFFIXES
 def open_slide(
     path: str | Location, mpp: float | Sequence[float] | None = None, *, override: bool = True
 ) -> Slide:
-    """Open a slide, a field of view, a slide's folder or a Deep Zoom address.
+    """Open a slide, a photograph, a slide's folder or a Deep Zoom address.
 
     `mpp` is microns per pixel, as a number or a (row, column) pair. It overrides the file's or,
     with `override=False`, applies only if the file states none.

@@ -1,4 +1,4 @@
-"""Microns per pixel: what a file states, whether to believe it, and what a user answered."""
+"""Microns per pixel: the value that a file states, and the value that a user gives."""
 
 import json
 import math
@@ -13,8 +13,18 @@ from napari_ovarian.errors import OvarianError
 from napari_ovarian.slides.location import Location
 
 PLAUSIBLE = 0.04, 32.0  # from a 100× camera to a slide's overview
-ALLOWED = 0.01, 100.0  # from a user, who may know better
-PRINT_DPI = 1000, 1200, 1440, 2400, 2540, 2880, 3200, 4800, 9600  # lower ones are implausible
+ALLOWED = 0.01, 100.0  # A user's value is accepted over a wider range.
+PRINT_DPI = (
+    1000,
+    1200,
+    1440,
+    2400,
+    2540,
+    2880,
+    3200,
+    4800,
+    9600,
+)  # Lower ones fall outside PLAUSIBLE.
 INCH = 25_400.0
 OBJECTIVES = {"40×": 0.25, "20×": 0.5, "10×": 1.0, "5×": 2.0, "4×": 2.5}
 VERSION = 1
@@ -60,7 +70,7 @@ def remember(fingerprint: str, size: tuple[float, float]) -> None:
 
 
 def recall(fingerprint: str) -> tuple[float, float] | None:
-    """An earlier answer; one that cannot be read is simply asked for again."""
+    """The value that a user gave earlier. If it cannot be read, the user is asked again."""
     path = _answer_file(fingerprint)
     try:
         answer = json.loads(path.read_bytes())

@@ -33,7 +33,7 @@ def convert(
     mpp: float | Sequence[float] | None = None,
     progress: Progress = silent,
 ) -> None:
-    """Stream any slide into a pyramid. Only its pixels, pixel size and colour profile go along."""
+    """Stream any slide into a pyramid. Only its pixels, pixel size and colour profile are kept."""
     pyramid = Path(pyramid)
     with open_slide(image, mpp) as slide:
         files = [file for file in (slide.path, *slide.source.files) if isinstance(file, Path)]
@@ -50,8 +50,8 @@ def _bands(slide: Slide) -> Iterator[np.ndarray]:
         rgb, gaps = slide.source.levels[0].read(range(height)[top : top + TILE], range(width))
         if gaps is not None and gaps.max() == DAMAGED:
             raise OvarianError(
-                f"{slide.path} has damaged tiles, which a pyramid would pass off as glass; use it "
-                "as it is, or copy it again."
+                f"{slide.path} has damaged tiles, which would look like glass in a converted copy; "
+                "use the file as it is, or copy it again from the scanner."
             )
         yield rgb
 

@@ -13,9 +13,9 @@ from napari_ovarian.parallel import threaded
 from napari_ovarian.slides.cache import Pixels
 from napari_ovarian.slides.level import Level, Shape
 
-BITS = 12  # of a weight; two passes and eight bits of colour fill 32
+BITS = 12  # Two such weights and eight bits of colour fill a 32-bit sum.
 MOST_SOURCE_PIXELS = 8_000_000  # in memory at once
-SLACK = 0.04  # a level this close to the wanted resolution is taken as it is
+SLACK = 0.04  # A level this close to the wanted resolution is used as it is.
 
 
 def resample(
@@ -36,7 +36,7 @@ def resample(
 
 
 def resample_whole(level: Level, step: tuple[float, float], shape: Shape) -> Pixels:
-    """The whole raster; in bands on every core if the level is large."""
+    """The whole raster. A large level is resampled in bands, on every core."""
     rows, columns = map(np.arange, shape)
     count = min(len(rows), math.prod(level.shape) // MOST_SOURCE_PIXELS * 2)
     if count < 2:
@@ -86,13 +86,13 @@ def _weigh(indices: np.ndarray, step: float, size: int) -> tuple[np.ndarray, np.
     stop = 0
     for i, index in enumerate(indices):
         low, width = index * step, step
-        if abs(step - 1) <= SLACK:  # blending would blur in bands, as the phase comes and goes
+        if abs(step - 1) <= SLACK:  # Interpolation would blur some bands and not others.
             low, width = np.floor(low + step / 2), 1.0
         low = min(low, size - min(width, 1.0))
         high = min(low + width, size)
         first[i] = math.floor(low)
         given = 0
-        for tap in range(taps):  # rounding the running sum keeps the total exact
+        for tap in range(taps):  # Rounding the running sum keeps the total exact.
             reached = round(min((first[i] + tap + 1 - low) / (high - low), 1.0) * (1 << BITS))
             weights[i, tap] = reached - given
             if reached > given:
@@ -111,9 +111,10 @@ def _average(
     column_weights: np.ndarray,
     out: np.ndarray,
 ) -> None:
-    """Down, then across, on rows of interleaved RGB.
+    """Average down and then across, on rows of interleaved RGB.
 
-    The first three taps, usually all, are unrolled. Unsigned indices spare numba's wraparound.
+    The first three taps, which are usually all of them, are unrolled. Unsigned indices avoid
+    numba's check for negative ones.
     """
     width, last = source.shape[1], len(source) - 1
     line = np.zeros(width + 3 * column_weights.shape[1], np.uint32)
@@ -155,7 +156,7 @@ def _worst(
     first_columns: np.ndarray,
     column_weights: np.ndarray,
 ) -> np.ndarray:
-    """The highest kind of gap under each output pixel."""
+    """The most serious kind of gap under each output pixel."""
     out = np.zeros((len(first_rows), len(first_columns)), np.uint8)
     line = np.empty(gaps.shape[1], np.uint8)
     for i in range(len(first_rows)):

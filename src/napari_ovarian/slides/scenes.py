@@ -8,7 +8,7 @@ import numpy as np
 
 from napari_ovarian.slides.cache import TRANSPARENT, Pixels
 from napari_ovarian.slides.empty_tiles import lost_tiles, repaired
-from napari_ovarian.slides.level import TILE, Level, Shape, derived, gap, resized
+from napari_ovarian.slides.level import TILE, Level, Shape, derived, gap, overlap, resized
 from napari_ovarian.slides.sampling import sharpest
 
 SPACE_PX = 512  # between scenes, so that no patch holds tissue of two
@@ -108,15 +108,8 @@ def _at_size(pyramid: list[Level], size: np.ndarray) -> Level:
 def _paste(parts: list[tuple[Level, list[int]]], *box: range) -> Pixels:
     rgb, gaps = (np.array(each) for each in gap((len(box[0]), len(box[1])), TRANSPARENT))
     for level, origin in reversed(parts):
-        inside = [
-            range(max(0, span.start - start), min(size, span.stop - start))
-            for span, start, size in zip(box, origin, level.shape, strict=True)
-        ]
-        if all(inside):
-            target = tuple(
-                slice(part.start + start - span.start, part.stop + start - span.start)
-                for part, start, span in zip(inside, origin, box, strict=True)
-            )
-            pixels = level.read(*inside)
+        target, inside = zip(*map(overlap, box, origin, level.shape), strict=True)
+        if all(spans := [range(part.start, part.stop) for part in inside]):
+            pixels = level.read(*spans)
             rgb[target], gaps[target] = pixels.rgb, 0 if pixels.gaps is None else pixels.gaps
     return Pixels(rgb, gaps if gaps.any() else None)

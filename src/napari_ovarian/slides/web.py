@@ -53,7 +53,7 @@ class Server:
         self._cause, self._paused_until = "", 0.0
 
     def get(self, url: str) -> bytes | None:
-        """A file, asked for with the slide's login and query; None if the server lacks it."""
+        """A file, requested with the slide's login and query, or None if the server lacks it."""
         if time.monotonic() < self._paused_until:
             raise self._error(self._cause)
         if self._address.query:

@@ -23,8 +23,8 @@ UNCOMPRESSED, JPEG = "1.2.840.10008.1.2.1", "1.2.840.10008.1.2.4.50"
 JPEG_2000 = [f"1.2.840.10008.1.2.4.{number}" for number in (90, 91, 201, 202, 203)]
 COLOURS = "RGB", "YBR_FULL", "YBR_FULL_422", "YBR_ICT", "YBR_RCT"
 SHARED_GROUPS = 0x52009229
-# After the header, a file may describe each of its frames. pydicom would take most of a minute to
-# parse that for a whole slide, so the three elements that are needed are found by their tags.
+# After the header, a file may describe each of its frames. Finding the three elements that are
+# needed by their tags is over 100 times as fast as parsing those descriptions with pydicom.
 POSITION = re.compile(rb"\x48\0\x1e\x02SL\x04\0(.{4})\x48\0\x1f\x02SL\x04\0(.{4})", re.DOTALL)
 EXTENDED_OFFSETS = b"\xe0\x7f\x01\0OV\0\0"
 PIXEL_DATA = re.compile(rb"\xe0\x7f\x10\0O[BW]\0\0.{4}", re.DOTALL)
@@ -47,6 +47,8 @@ def _first(dataset: Any, *sequences: str) -> Any:
 
 
 class Frames:
+    """One file of a slide. Its frames are the tiles of a level, or one small picture."""
+
     def __init__(self, path: Path) -> None:
         self.path = path.absolute()
         header, self._header_end = read_header(path, SHARED_GROUPS)
@@ -107,7 +109,7 @@ class Frames:
         return tiles
 
     def decode(self, frame: int) -> np.ndarray:
-        """uint8 RGB. A damaged frame raises one of the `DECODING_ERRORS`."""
+        """Returns uint8 RGB. A damaged frame raises one of the `DECODING_ERRORS`."""
         data, shape = self._bytes(frame), (*self.tile_shape, 3)
         ycbcr = self._colours.startswith("YBR_FULL")
         if self._syntax == JPEG:
@@ -134,10 +136,8 @@ class Frames:
 
     @cached_property
     def _positions(self) -> np.ndarray:
-        pairs = POSITION.findall(self._descriptions)
-        return (
-            np.frombuffer(b"".join(row + column for column, row in pairs), "<i4").reshape(-1, 2) - 1
-        )
+        found = b"".join(row + column for column, row in POSITION.findall(self._descriptions))
+        return np.frombuffer(found, "<i4").reshape(-1, 2) - 1
 
     @property
     def _descriptions(self) -> bytes:

@@ -21,10 +21,10 @@ def full_scale(samples: np.ndarray) -> float:
 def to_pixels(
     samples: np.ndarray, white: float, alpha: bool, premultiplied: bool = False
 ) -> Pixels:
-    """(height, width, samples), the last of which may be alpha. One sample is shown as grey."""
+    """The last of a pixel's samples may be alpha. A single sample is shown as grey."""
     if samples.dtype != np.uint8:
         scaled = np.empty(samples.shape, np.uint8)
-        for top in range(0, len(samples), 256):  # floats of a whole flat image would be too large
+        for top in range(0, len(samples), 256):  # A whole image of floats would be too large.
             band = np.nan_to_num(samples[top : top + 256] * np.float32(255 / white) + 0.5)
             scaled[top : top + 256] = band.clip(0, 255)
         samples = scaled

@@ -1,4 +1,4 @@
-"""A pyramid of JPEG tiles in a nameless temporary file, built from the top row down."""
+"""A pyramid of JPEG tiles in a temporary file, built from the top row down."""
 
 import math
 import tempfile
@@ -15,7 +15,7 @@ from napari_ovarian.slides.level import Shape, halvings
 
 TILE = 256
 QUALITY = 92
-SUBSAMPLING = 1, 1  # colour at full resolution: a nucleus may be only a few pixels wide
+SUBSAMPLING = 1, 1  # Colour keeps its resolution, since a nucleus may be only a few pixels wide.
 
 
 class Spool:
@@ -33,7 +33,7 @@ class Spool:
         try:
             for band in bands:
                 self._add(0, band)
-                del band  # or two would be held while the next is read
+                del band  # Otherwise two bands would be in memory while the next is read.
                 progress("Converting", self._rows[0], shape[0])
         except BaseException:
             self.close()

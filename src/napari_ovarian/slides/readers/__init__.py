@@ -2,6 +2,7 @@
 
 A module has two functions. `recognises(file)` says whether a `SlideFile` is in its format, and
 `read(file)` returns a `Source`. Deep Zoom is not in the list, since it may be a web address.
+Formats that cannot be read yet are named in `slides/unsupported.py`.
 """
 
 from napari_ovarian.slides.readers import (

@@ -2,43 +2,51 @@
 
 import hashlib
 import math
+import re
 from collections.abc import Callable
 from contextlib import suppress
 from functools import partial
 from itertools import count, product
 from pathlib import Path
+from typing import NamedTuple
 
 import imagecodecs
 import numpy as np
+from defusedxml import ElementTree
 
 from napari_ovarian.errors import OvarianError
 from napari_ovarian.parallel import threaded
 from napari_ovarian.slides.cache import DAMAGED, Pixels
 from napari_ovarian.slides.decoding.jpeg import is_corrupt
 from napari_ovarian.slides.decoding.samples import to_pixels
-from napari_ovarian.slides.level import Level, Shape, gap, halvings
+from napari_ovarian.slides.level import Level, Shape, gap, halvings, same_proportions, tile_box
 from napari_ovarian.slides.location import Address, Location
+from napari_ovarian.slides.pixel_size import UNSTATED, Calibration, stated
 from napari_ovarian.slides.readers.deepzoom_folders import TILES_ENDING, is_descriptor
-from napari_ovarian.slides.readers.deepzoom_metadata import (
-    MOST_BYTES,
-    PROPERTIES,
-    Descriptor,
-    calibration,
-    describe,
-    is_web_page,
-)
 from napari_ovarian.slides.remote_level import RemoteLevel
-from napari_ovarian.slides.source import JPEG, PNG, AccessDenied, Source
+from napari_ovarian.slides.source import JPEG, PNG, AccessDenied, Source, unreadable
 
-SAMPLED_TILES = 4  # for the fingerprint: of the overview at most, and of the finest level
+FORMATS = "jpeg", "jpg", "png"
+LARGEST_TILE, LARGEST_SIDE = 8192, 2_000_000  # pixels
+MOST_BYTES = 1_000_000  # of a .dzi file
+PROPERTIES = "vips-properties.xml"
+PLACEHOLDER_PER_MM = 1.0  # libvips writes this resolution when it knows none.
+SAMPLED_TILES = 4  # The fingerprint reads this many of the overview and of the finest level.
 
-# Gives a file by its name within `NAME_files`, or None if there is no such file.
+# This returns a file by its name within `NAME_files`, or None if there is no such file.
 Read = Callable[[str], bytes | None]
+
+
+class Descriptor(NamedTuple):
+    shape: Shape
+    tile_size: int
+    overlap: int
+    format: str  # the extension of the tiles
 
 
 def open_deepzoom(path: Location) -> Source:
     content, read = _on_server(path) if isinstance(path, Address) else _in_folder(path)
-    descriptor = describe(path, content)
+    descriptor = _describe(path, content)
     pyramid = _Pyramid(path, descriptor, read)
     levels = [pyramid.level(index) for index in range(len(halvings(descriptor.shape)))]
     # One tile shows at once whether the tiles are there at all, and whether they are in colour.
@@ -50,7 +58,7 @@ def open_deepzoom(path: Location) -> Source:
         format="Deep Zoom",
         levels=levels,
         files=[],
-        calibration=calibration(properties, descriptor.shape),
+        calibration=_calibration(properties, descriptor.shape),
         unfit="a greyscale image" if first is not None and first.shape[2] < 3 else None,
         layout=pyramid.digest,
     )
@@ -61,7 +69,7 @@ def _in_folder(path: Path) -> tuple[bytes, Read]:
     with path.open("rb") as file:
         content = file.read(MOST_BYTES + 1)
     if not folder.is_dir():
-        describe(path, content)  # If it is no Deep Zoom file at all, that is the cause to name.
+        _describe(path, content)  # If it is no Deep Zoom file at all, that is the cause to name.
         raise OvarianError(
             f"{path} is a Deep Zoom slide whose tiles are in the folder '{folder.name}', which is "
             "missing; copy that folder next to it."
@@ -96,6 +104,74 @@ def _on_server(address: Address) -> tuple[bytes, Read]:
     return content, lambda name: server.get(f"{folder}/{name}")
 
 
+def _describe(path: Location, content: bytes) -> Descriptor:
+    if _is_web_page(content):
+        raise OvarianError(
+            f"{path} is a web page, such as a login or error page, and not a Deep Zoom file; "
+            "check the address that it came from."
+        )
+    if len(content) > MOST_BYTES:
+        raise unreadable(path, "it is far too large for a .dzi file")
+    try:
+        image = ElementTree.fromstring(content)
+        (size,) = image.findall("{*}Size")
+        found = Descriptor(
+            (int(size.attrib["Height"]), int(size.attrib["Width"])),
+            int(image.attrib["TileSize"]),
+            int(image.get("Overlap", 0)),
+            image.attrib["Format"],
+        )
+    except (SyntaxError, ValueError, KeyError) as error:
+        raise unreadable(path, "it does not describe a Deep Zoom image") from error
+    if found.format.lower() not in FORMATS:
+        raise OvarianError(
+            f"{path} has tiles in the format {found.format[:20]!r}; export it with JPEG or PNG "
+            "tiles."
+        )
+    if not 0 <= found.overlap <= found.tile_size <= LARGEST_TILE or found.tile_size < 1:
+        raise unreadable(path, f"tiles of {found.tile_size} pixels that overlap by {found.overlap}")
+    if not all(1 <= side <= LARGEST_SIDE for side in found.shape):
+        raise unreadable(path, f"a size of {found.shape[1]} × {found.shape[0]} pixels")
+    return found
+
+
+def _is_web_page(content: bytes) -> bool:
+    return re.search(rb"<(!doctype html|html|head|body)\b", content[:1024].lower()) is not None
+
+
+def _calibration(content: bytes | None, shape: Shape) -> Calibration:
+    """The scanner's pixel size where libvips copied it, or else libvips's own resolution."""
+    if content is None or _is_web_page(content):
+        return UNSTATED
+    try:
+        entries = ElementTree.fromstring(content).findall(".//{*}property")
+    except (SyntaxError, ValueError):
+        return Calibration(None, f"unknown: {PROPERTIES} cannot be read")
+    numbers = {}
+    for entry in entries:
+        with suppress(ValueError):
+            numbers[entry.findtext("{*}name")] = float(entry.findtext("{*}value", ""))
+
+    # libvips keeps the scanner's pixel size unchanged when it reads a coarser level or resizes.
+    level = f"openslide.level[{numbers.get('slide-level', 0):g}]"
+    if _is_resized(shape, numbers.get(f"{level}.height"), numbers.get(f"{level}.width")):
+        return Calibration(None, f"unknown: {PROPERTIES} describes the scan before it was resized")
+    downsample = numbers.get(f"{level}.downsample", 1)
+    sides = []
+    for axis in "yx":
+        per_mm = numbers.get(f"{axis}res", 0)
+        from_resolution = 1000 / per_mm if per_mm > PLACEHOLDER_PER_MM else 0
+        sides.append(downsample * numbers.get(f"openslide.mpp-{axis}", from_resolution))
+    return stated(sides[0], sides[1], PROPERTIES)
+
+
+def _is_resized(shape: Shape, height: float | None, width: float | None) -> bool:
+    """Whether it has the scan's proportions at another size. A cropped part rarely does."""
+    if not height or not width or shape == (height, width):
+        return False
+    return same_proportions(shape, (int(height), int(width)))
+
+
 class _Pyramid:
     """Levels are counted from the finest here, and from the coarsest in the folders' names."""
 
@@ -120,15 +196,15 @@ class _Pyramid:
             return data
         if data is None:
             fault = "is missing"
-        elif is_web_page(data):
+        elif _is_web_page(data):
             fault = "is a web page, not an image"
         else:
             fault = "is not a JPEG or PNG image"
-        remedy = "tell whoever publishes it" if isinstance(self.path, Address) else "copy it again"
+        remedy = "tell the site's owner" if isinstance(self.path, Address) else "copy it again"
         raise OvarianError(f"{self.path} is incomplete: its tile {name} {fault}; {remedy}.")
 
     def digest(self) -> bytes:
-        """Of the description, an overview of the whole slide, and a few of the finest tiles."""
+        """A hash of the description, an overview of the whole slide, and a few of the finest tiles."""
         overview = next(i for i in count() if math.prod(self._tile_counts(i)) <= SAMPLED_TILES)
         tiles = list(product([overview], *map(range, self._tile_counts(overview))))
         rows, columns = self._tile_counts(0)
@@ -157,8 +233,8 @@ class _Pyramid:
 
     def _decode(self, index: int, row: int, column: int, data: bytes) -> Pixels:
         side, overlap = self.descriptor.tile_size, self.descriptor.overlap
-        height, width = self._shape(index)
-        shape = min(side, height - row * side), min(side, width - column * side)
+        rows, columns = tile_box(self._shape(index), (side, side), row, column)
+        shape = len(rows), len(columns)
         if (samples := _samples(data)) is None:
             return gap(shape, DAMAGED)
         top, left = (overlap if place else 0 for place in (row, column))
@@ -172,7 +248,7 @@ class _Pyramid:
 
 
 def _samples(data: bytes) -> np.ndarray | None:
-    """(height, width, samples), or None if the tile is damaged."""
+    """An array of (height, width, samples), or None if the tile is damaged."""
     try:
         if data.startswith(PNG):
             return np.atleast_3d(imagecodecs.png_decode(data))

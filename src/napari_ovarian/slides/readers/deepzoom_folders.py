@@ -36,6 +36,6 @@ def descriptor_for(folder: Path) -> Path | None:
 
 
 def short_name(path: Location) -> str:
-    """A file's name; for Deep Zoom with its folder's, since whole collections are all HE.dzi."""
+    """A file's name. Deep Zoom slides are often all named HE.dzi, so their folder's is added."""
     folder = path.absolute().parent.name
     return f"{folder}/{path.name}" if is_descriptor(path) else path.name

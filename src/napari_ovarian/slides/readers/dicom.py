@@ -13,7 +13,7 @@ from napari_ovarian.slides.cache import DAMAGED, TRANSPARENT, Pixels
 from napari_ovarian.slides.decoding.dicom_frames import Frames, read_header
 from napari_ovarian.slides.decoding.samples import DECODING_ERRORS
 from napari_ovarian.slides.level import Level, Shape, gap, same_proportions, unpadded
-from napari_ovarian.slides.pixel_size import UNSTATED, stated
+from napari_ovarian.slides.pixel_size import stated
 from napari_ovarian.slides.scenes import Scene, combine
 from napari_ovarian.slides.source import SlideFile, Source
 
@@ -65,9 +65,7 @@ def read(file: SlideFile) -> Source:
         format="DICOM",
         levels=levels,
         files=files,
-        calibration=stated(*finest.pixel_size, "the DICOM metadata")
-        if finest.pixel_size
-        else UNSTATED,
+        calibration=stated(*finest.pixel_size or (0, 0), "the DICOM metadata"),
         profile=finest.profile,
         extras=extras,
         remarks=remarks,

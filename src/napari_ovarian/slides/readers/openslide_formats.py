@@ -115,7 +115,7 @@ def _remarks(properties: dict[str, str]) -> list[str]:
 
 
 def _tile_side(slide: "OpenSlide", level: int, axis: str) -> int:
-    """The file's own where that is handy, so that a damaged tile spoils no neighbour."""
+    """The file's own tile size is preferred, so that a damaged tile affects no other."""
     side = int(slide.properties.get(f"openslide.level[{level}].tile-{axis}", TILE))
     return side if 64 <= side <= 1024 else TILE
 
@@ -151,7 +151,7 @@ class _Handle:
             return read(shared)
         except OpenSlideError:
             pass
-        with self._retrying:  # on a handle of its own: the error may have been another tile's
+        with self._retrying:  # Another tile may have caused the error, so try a new handle.
             fresh = self._reopen()
             try:
                 pixels = read(fresh)

@@ -9,7 +9,7 @@ from PIL import JpegImagePlugin, PngImagePlugin
 from napari_ovarian.slides.cache import Pixels
 from napari_ovarian.slides.decoding.samples import full_scale, to_pixels
 from napari_ovarian.slides.level import FlatLevel
-from napari_ovarian.slides.pixel_size import INCH, UNSTATED, stated
+from napari_ovarian.slides.pixel_size import INCH, stated
 from napari_ovarian.slides.readers.streaming import is_huge, streamed
 from napari_ovarian.slides.source import JPEG, PNG, SlideFile, Source, tail, truncated, unreadable
 
@@ -37,14 +37,12 @@ def read(file: SlideFile) -> Source:
 
     if is_png and b"IEND" not in tail(path):
         raise truncated(path)
-    across, down = (float(dpi) for dpi in info.get("dpi", (0, 0)))
+    across, down = (dpi and INCH / float(dpi) for dpi in info.get("dpi", (0, 0)))
     source = Source(
         format="PNG" if is_png else "JPEG",
         levels=[FlatLevel(shape, decode)],
         files=[path],
-        calibration=stated(INCH / down, INCH / across, "the file's resolution")
-        if down and across
-        else UNSTATED,
+        calibration=stated(down, across, "the file's resolution"),
         profile=info.get("icc_profile"),
         unfit="a greyscale image" if mode in GREY else None,
         flat=True,
@@ -53,6 +51,6 @@ def read(file: SlideFile) -> Source:
 
 
 def _jpeg(path: Path) -> np.ndarray:
-    """Pillow, since it reports a truncated file where libjpeg alone fills in grey."""
+    """Pillow decodes it, since it reports a truncated file where libjpeg alone fills in grey."""
     with JpegImagePlugin.JpegImageFile(path) as image:
         return np.asarray(image if image.mode == "RGB" else image.convert("RGB"))

@@ -19,7 +19,7 @@ from napari_ovarian.slides.decoding.spool import TILE, Spool
 from napari_ovarian.slides.level import Level, Shape, halvings
 from napari_ovarian.slides.source import MOST_FLAT_PIXELS, Source, unreadable
 
-MOST_INTERLACED_PIXELS = 250_000_000  # these have to be decoded whole
+MOST_INTERLACED_PIXELS = 250_000_000  # These have to be decoded whole.
 STRIP = 8  # rows fetched at once, so that a very wide image needs little besides its band
 DTYPES = {"uchar": np.uint8, "ushort": np.uint16, "float": np.float32}
 
@@ -29,18 +29,18 @@ def is_huge(shape: Shape) -> bool:
 
 
 def bands(path: Path) -> Iterator[np.ndarray]:
-    """uint8 RGB on white, `TILE` rows at a time."""
+    """The image as uint8 RGB on white, `TILE` rows at a time."""
     import pyvips
 
     def load() -> pyvips.Image:
-        source = pyvips.Source.new_from_file(str(path))  # a plain name may not hold brackets
+        source = pyvips.Source.new_from_file(str(path))  # libvips reads brackets as options.
         return pyvips.Image.new_from_source(source, "", access="sequential", fail_on="error")
 
     try:
         image = load()
         if image.get_typeof("interlaced") and image.width * image.height > MOST_INTERLACED_PIXELS:
             raise OvarianError(
-                f"{path} is interlaced or progressive, and too large to read that way; save it "
+                f"{path} is interlaced or progressive, and too large to read as such; save it "
                 "again without interlacing."
             )
         dtype = DTYPES[image.format]
@@ -59,7 +59,7 @@ def bands(path: Path) -> Iterator[np.ndarray]:
 
 
 class TemporaryPyramid:
-    """Levels whose first use streams the image into a file that goes when they do."""
+    """Levels in a temporary file, which is written on first use and deleted on closing."""
 
     def __init__(self, path: Path, shape: Shape) -> None:
         self._path, self._shape = path, shape
@@ -73,7 +73,7 @@ class TemporaryPyramid:
         ]
 
     def make(self, progress: Progress = silent) -> Spool:
-        folder = storage.home()  # the system's temporary folder may be in memory
+        folder = storage.home()  # The system's temporary folder may be in memory.
         with self._lock:
             if self._spool is None:
                 try:
