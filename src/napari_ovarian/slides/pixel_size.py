@@ -14,17 +14,7 @@ from napari_ovarian.slides.location import Location
 
 PLAUSIBLE = 0.04, 32.0  # from a 100× camera to a slide's overview
 ALLOWED = 0.01, 100.0  # A user's value is accepted over a wider range.
-PRINT_DPI = (
-    1000,
-    1200,
-    1440,
-    2400,
-    2540,
-    2880,
-    3200,
-    4800,
-    9600,
-)  # Lower ones fall outside PLAUSIBLE.
+PRINT_DPI = 1000, 1200, 1440, 2400, 2540, 2880, 3200, 4800, 9600  # Lower ones are not plausible.
 INCH = 25_400.0
 OBJECTIVES = {"40×": 0.25, "20×": 0.5, "10×": 1.0, "5×": 2.0, "4×": 2.5}
 VERSION = 1

@@ -204,7 +204,7 @@ class _Pyramid:
         raise OvarianError(f"{self.path} is incomplete: its tile {name} {fault}; {remedy}.")
 
     def digest(self) -> bytes:
-        """A hash of the description, an overview of the whole slide, and a few of the finest tiles."""
+        """A hash of the description, an overview, and a few of the finest tiles."""
         overview = next(i for i in count() if math.prod(self._tile_counts(i)) <= SAMPLED_TILES)
         tiles = list(product([overview], *map(range, self._tile_counts(overview))))
         rows, columns = self._tile_counts(0)

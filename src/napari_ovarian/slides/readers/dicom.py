@@ -61,11 +61,12 @@ def read(file: SlideFile) -> Source:
     ordered = sorted(images.values(), key=lambda p: (-math.prod(p[0].shape), p[0].pixel_size or ()))
     levels, remarks = combine(_scenes(ordered))
     finest = ordered[0][0]
+    down, across = finest.pixel_size or (0, 0)
     return Source(
         format="DICOM",
         levels=levels,
         files=files,
-        calibration=stated(*finest.pixel_size or (0, 0), "the DICOM metadata"),
+        calibration=stated(down, across, "the DICOM metadata"),
         profile=finest.profile,
         extras=extras,
         remarks=remarks,
