@@ -4,7 +4,7 @@ import pytest
 from scipy.ndimage import gaussian_filter
 
 from napari_ovarian.slides.tissue.background import CONTEXT, black_as_glass
-from napari_ovarian.slides.tissue.colours import GLASS
+from napari_ovarian.slides.tissue.glass import GLASS
 
 INSIDE = (slice(CONTEXT, -CONTEXT),) * 2
 

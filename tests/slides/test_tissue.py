@@ -1,3 +1,4 @@
+import imagecodecs
 import numpy as np
 import pytest
 from PIL import Image
@@ -32,7 +33,11 @@ def section(glass=(243, 243, 243)):
 
 
 @pytest.mark.parametrize(
-    "glass", [(255, 255, 255), (243, 243, 243), (226, 219, 228), (230, 222, 200), (195, 205, 215)]
+    "glass",
+    [
+        *((255, 255, 255), (243, 243, 243), (226, 219, 228), (230, 222, 200), (195, 205, 215)),
+        *((244, 220, 236), (245, 215, 160), (150, 128, 95), (110, 110, 110)),  # pink, warm and dim
+    ],
 )
 def test_glass_of_any_tint_is_left_out(tmp_path, glass):
     found = kinds(tmp_path, section(glass))
@@ -90,3 +95,69 @@ def test_cover_is_the_share_of_each_cell_on_the_slide():
     cover = tissue.cover(Grid((20, 40), (1, 0.5), cell_um=8))
     np.testing.assert_allclose(cover, [[1, 0.25, 0], [0.25, 0.625, 0.75], [0, 0.75, 1]])
     assert cover.dtype == np.float32
+
+
+def usable_mm2(path, mpp=None):
+    with open_slide(path, mpp) as slide:
+        areas = find_tissue(slide).areas_mm2()
+    assert areas["pen ink"] == 0
+    return areas["usable tissue"]
+
+
+@pytest.mark.parametrize("name", ["pink-glass.svs", "coarse-level-halo.svs", "photo-dim.jpg"])
+def test_tinted_glass_a_halo_and_a_dim_lamp_leave_the_area_as_it_is(data, name):
+    control = usable_mm2(data / "failing" / "control.svs")
+    assert control == pytest.approx(0.31, rel=0.05)
+    assert usable_mm2(data / "failing" / name, 0.5) == pytest.approx(control, rel=0.06)
+
+
+@pytest.mark.parametrize("mpp", [8, 16, 25, 40])
+def test_black_pen_over_tissue_is_ink(data, mpp):
+    with open_slide(data / "failing" / "black-pen.png", mpp) as slide:
+        rings = np.s_[170:410, 140:380]
+        found, brightness = find_tissue(slide).kinds[rings], made.stored(slide)[rings].max(axis=2)
+    assert (found[brightness < 110] == Kind.INK).mean() > 0.9
+    assert (found[brightness > 180] == Kind.USABLE).mean() > 0.85
+
+
+@pytest.mark.parametrize("opacity", [0.65, 0.8])
+def test_a_black_stroke_that_shows_the_tissue_beneath_it_is_ink(tmp_path, opacity):
+    rgb = section()
+    rgb[80:110] = rgb[80:110] * (1 - opacity)
+    found = kinds(tmp_path, rgb)
+    assert (found[80:110] == Kind.INK).all() and (found[:75, :100] == Kind.USABLE).all()
+
+
+def test_a_warm_photograph_that_is_all_tissue_has_no_ink(data, tmp_path):
+    with open_slide(data / "atlas" / "ovary-part.svs") as slide:
+        rgb = slide.overview((384, 512)).rgb[150:230, 30:110] * (1, 0.88, 0.62)
+    assert (kinds(tmp_path, rgb.astype(np.uint8)) == Kind.USABLE).all()
+
+
+@pytest.mark.parametrize("quality", [30, 50, 70])
+def test_compression_adds_no_tissue(tmp_path, quality):
+    rgb = np.full((200, 200, 3), 243, np.uint8)
+    rgb[51:150, 45:141] = made.texture(99, 96) * 0.7
+    rgb = imagecodecs.jpeg8_decode(imagecodecs.jpeg8_encode(rgb, level=quality))
+    assert (kinds(tmp_path, rgb) == Kind.USABLE).sum() == pytest.approx(99 * 96, rel=0.05)
+
+
+@pytest.mark.parametrize(
+    ("colour", "slope"), [((185, 178, 186), 0.3), ((170, 140, 175), 0), ((170, 140, 175), 0.02)]
+)
+def test_the_edge_of_a_coverslip_is_not_tissue(tmp_path, colour, slope):
+    rgb = np.full((400, 600, 3), 243, np.uint8)
+    rgb[250:380, 50:550] = made.texture(130, 500)
+    rows, columns = np.indices((400, 600))
+    rgb[np.abs(rows - 20 - slope * columns) < 3] = colour
+    usable = kinds(tmp_path, rgb) == Kind.USABLE
+    assert not usable[:240].any() and usable[250:380, 50:550].all()
+
+
+def test_a_smooth_tint_is_mucin_within_tissue_and_a_film_outside_it(tmp_path):
+    rgb = np.full((300, 500, 3), 243, np.uint8)
+    rgb[:, :300] = 237, 229, 240
+    rgb[50:250, 20:220] = made.texture(200, 200)
+    rgb[100:200, 70:170] = 237, 229, 240
+    usable = kinds(tmp_path, rgb) == Kind.USABLE
+    assert usable[50:250, 20:220].all() and usable.sum() < 1.05 * 200**2

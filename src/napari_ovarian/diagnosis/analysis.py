@@ -11,9 +11,9 @@ from napari_ovarian.diagnosis.drawn_tumour import drawn_tumour
 from napari_ovarian.diagnosis.patch_map import PatchMap, State
 from napari_ovarian.diagnosis.tumour_search import Encoded, Reading, TumourSearch, shares_codes
 from napari_ovarian.features.pooling import merge_windows
-from napari_ovarian.models.familiarity import SIGNATURE
 from napari_ovarian.models.geometry import Geometry
 from napari_ovarian.models.model import Model
+from napari_ovarian.models.novelty import SIGNATURE
 from napari_ovarian.parallel import threaded
 from napari_ovarian.slides.grid import Grid
 from napari_ovarian.slides.location import Address
@@ -65,6 +65,9 @@ class Analysis:
         self.slide, self.model = slide, model
         grid = model.card.geometry.grid(slide)
         self.tissue = find_tissue(slide)
+        # A diagnosis model knows only H&E, so every patch of an immunostain is unfamiliar to it.
+        self.immunostain = self.tissue.immunostain and bool(model.card.diagnoses)
+        self._stain_novelty = 2 * model.card.novelty_limit if self.immunostain else 0.0
         self.map = self.found = self.subtyped = self._empty_map(grid)
         self.search = model.finder and TumourSearch(slide, self.tissue, model.finder)
         if model.finder:
@@ -185,9 +188,8 @@ class Analysis:
         vectors += [extractor.windows(image, side, corners) for extractor, image, side in views]
         prediction = model.predict(np.concatenate(vectors, axis=1) if vectors[1:] else vectors[0])
 
-        state = np.where(
-            prediction.novelty > model.card.novelty_limit, State.UNFAMILIAR, State.MAPPED
-        )
+        novelty = prediction.novelty + self._stain_novelty
+        state = np.where(novelty > model.card.novelty_limit, State.UNFAMILIAR, State.MAPPED)
         edge, (height, width, _) = model.margins[0], images[0].shape
         finest = images[0][edge : height - edge, edge : width - edge]
         blurred = out_of_focus(finest, geometry.cell_px[0], geometry.resolutions[0])
@@ -197,7 +199,7 @@ class Analysis:
         state[merge_windows(damaged, span, np.logical_or)[at]] = State.DAMAGED
         where = tuple(cells.T)
         patch_map.probabilities[(*where, slice(len(model.card.classes)))] = prediction.probabilities
-        patch_map.novelty[where] = prediction.novelty
+        patch_map.novelty[where] = novelty
         patch_map.signature[where] = prediction.signature
         patch_map.state[where] = state  # last, for those who read the map meanwhile
         if self.search:
@@ -216,7 +218,7 @@ class Analysis:
             tissues[:, names.index(name.casefold())] += column
         tissues += np.float32(1e-12) * ~self.model.card.diagnostic  # a foreign cell may have none
         probabilities[other] = tissues[other] / tissues[other].sum(axis=1, keepdims=True)
-        novelty[other] = reading.novelty[other] * limit
+        novelty[other] = reading.novelty[other] * limit + self._stain_novelty
 
         state, tissue = self.subtyped.state[where], self.subtyped.tissue[where]
         seen = np.isin(state, (State.MAPPED, State.UNFAMILIAR))

@@ -11,7 +11,7 @@ from napari_ovarian.diagnosis import mixtures
 from napari_ovarian.diagnosis.aggregation import Patches
 from napari_ovarian.diagnosis.analysis import Analysis
 from napari_ovarian.diagnosis.patch_map import PatchMap, Selection, State
-from napari_ovarian.diagnosis.verdict import Verdict, judge
+from napari_ovarian.diagnosis.verdict import IMMUNOSTAIN, Verdict, judge
 from napari_ovarian.slides.regions import Region
 
 
@@ -90,6 +90,7 @@ def findings(
         whole,
         left_out_mm2=dict(left_out),
         model=model.checksum,
+        remarks=list(dict.fromkeys(r for each in analyses for r in each.slide.source.remarks)),
         regions=[
             region_findings(analysis, region, drawn, slide)
             for analysis, drawn in fields
@@ -117,7 +118,9 @@ def _result(
     selections = [(a.map_with(drawn), counted(a.map, drawn, within)) for a, drawn in fields]
     patches, provisional = gather(selections) if sampled is None else (sampled, True)
     verdict = judge(patches, card)
-    if card.finder and verdict.status in ("insufficient", "unfamiliar"):
+    if 2 * sum(analysis.immunostain for analysis, _ in fields) > len(fields):
+        verdict = IMMUNOSTAIN
+    elif card.finder and verdict.status in ("insufficient", "unfamiliar"):
         outlined = any(
             (analysis.drawn_tumour(drawn) & cells & patch_map.classified).any()
             for (analysis, drawn), (patch_map, cells) in zip(fields, selections, strict=True)

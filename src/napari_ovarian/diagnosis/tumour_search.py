@@ -1,13 +1,11 @@
 """What a tumour finder makes of a diagnosis model's cells, which are mostly larger than its own."""
 
-from dataclasses import dataclass, replace
-from typing import NamedTuple, cast
+from typing import NamedTuple
 
 import numpy as np
 
 from napari_ovarian.diagnosis.blocks import square_blocks, tight_parts
 from napari_ovarian.features.extractor import Extractor
-from napari_ovarian.features.parts import Encoder
 from napari_ovarian.models.geometry import Geometry
 from napari_ovarian.models.model import Finder, Model
 from napari_ovarian.slides.grid import Grid
@@ -35,19 +33,7 @@ class Encoded(NamedTuple):
     origin: np.ndarray  # the row and column, at that resolution, of its first pixel in the margin
 
     def windows(self, extractor: Extractor, cell_px: int, corners: np.ndarray) -> np.ndarray:
-        encoder = cast(Encoder, _Known(extractor.encoder.margin, self.maps))
-        return replace(extractor, encoder=encoder).windows(self.image, cell_px, corners)
-
-
-@dataclass(frozen=True)
-class _Known:
-    """Stands in for an encoder that has already seen the image."""
-
-    margin: int
-    maps: list[np.ndarray]
-
-    def transform(self, image: np.ndarray) -> list[np.ndarray]:
-        return self.maps
+        return extractor.windows(self.image, cell_px, corners, self.maps)
 
 
 def shares_codes(model: Model, finder: Model) -> bool:
@@ -58,8 +44,7 @@ def shares_codes(model: Model, finder: Model) -> bool:
         min(ours.span, theirs.span) > 1
         and theirs.resolutions == ours.resolutions[:1]
         and ours.cell_px[0] % theirs.cell_px[0] == 0
-        and one.model_dump() == other.model_dump()
-        and all(np.array_equal(array, other.learnt.get(k, ())) for k, array in one.learnt.items())
+        and one.key == other.key
     )
 
 

@@ -31,6 +31,7 @@ class Verdict:
     reason: str = ""  # why it says no more
     premise: str = ""
     too_little_tumour: bool = False  # the tissue would have sufficed
+    immunostain: bool = False  # or a special stain; the status is then "unfamiliar"
 
     @property
     def headline(self) -> str:
@@ -38,10 +39,20 @@ class Verdict:
             return f"{self.diagnosis} ({as_probability(self.probabilities[self.diagnosis])})"
         if self.differential:
             return f"Differential: {', '.join(self.differential)}"
+        if self.immunostain:
+            return "Immunostain or special stain"
         if self.too_little_tumour:
             return "Too little tumour"
         words = {"unfamiliar": "Unfamiliar tissue", "insufficient": "Too little tissue"}
         return words.get(self.status, "Tissue map" if self.status == "mapped" else "Failed")
+
+
+IMMUNOSTAIN = Verdict(
+    "unfamiliar",
+    reason="This looks like an immunostain or a special stain, and a subtype is given only for "
+    "H&E. Use the H&E section of this block.",
+    immunostain=True,
+)
 
 
 def calibrated(calibration: Calibration, logs: np.ndarray, areas: np.ndarray) -> np.ndarray:
@@ -104,7 +115,12 @@ def judge(patches: Patches, card: Card, focal: bool = False) -> Verdict:
     shares = dict(zip(card.diagnoses, values.tolist(), strict=True))
     ranked = sorted(shares, key=lambda name: -shares[name])
     leader, premise = ranked[0], PREMISE if SUBTYPES.keys() & shares.keys() else ""
-    if not rules.call_at:
+    if leader in calibration.confounded_with_site:
+        reason = (
+            f"This model does not call {leader}, because it may know it only by the stain of the "
+            "site that its training slides came from."
+        )
+    elif not rules.call_at:
         reason = "This model's validation supports no calls on tissue of this size."
     elif leader not in rules.call_at:
         reason = f"Validation made too few right calls of {leader} for this model to call it."

@@ -170,6 +170,7 @@ def _slide(workup: Workup, history: History, result: Result, regions: Regions) -
         "colours": dict(legend(result.maps[0].classes)) if rows else {},
         "fields": len(rows),
         "pixel_sizes": [_pixel_size(row, workup.slides[row]) for row in rows],
+        "remarks": [remark for row in rows for remark in workup.slides[row].source.remarks],
         "field_um": workup.model.card.geometry.patch_um,
         "evidence": {
             label: [(_embedded(Image.fromarray(e.picture)), e.field.probability) for e in found]

@@ -2,7 +2,8 @@
 
 import numpy as np
 
-from napari_ovarian.slides.tissue.colours import BLACK_BELOW, GLASS
+from napari_ovarian.slides.tissue.colours import BLACK_BELOW
+from napari_ovarian.slides.tissue.glass import GLASS
 from napari_ovarian.slides.tissue.morphology import dilate, erode
 
 _DARK_BELOW = 64

@@ -1,75 +1,86 @@
-"""What the colour of a low-power pixel says: haematoxylin and eosin, glass, ink or nothing.
+"""What the colour of a low-power pixel shows: stained tissue, glass, ink or black background.
 
-Both stains absorb green most, so tissue of any depth has more red and blue than green, while
-glass, dust and black ink are neutral and coloured inks leave that wedge of colours.
+Haematoxylin and eosin both absorb green most, so tissue has more red and blue than green. That
+excess is called pinkness here. Glass, dust and black ink have none.
 """
 
 import numba
 import numpy as np
 
-CLEAR, STAINED, BLOOD_RED, INKED, BLACK = range(5)
+from napari_ovarian.slides.tissue.glass import GLASS
+
 BLACK_BELOW = 12  # in every channel
-GLASS = 243.0  # what the slide's own glass is scaled to
+FAINT_WITHIN = 25  # of the glass's brightness
 
-
-def appearance(rgb: np.ndarray) -> np.ndarray:
-    """One of the five appearances for each pixel of about 8 µm or more."""
-    return _judge(rgb, GLASS / _glass_colour(rgb))
-
-
-def _glass_colour(rgb: np.ndarray) -> np.ndarray:
-    """The brighter of the smooth, unstained pixels; neutral if the image shows no glass."""
-    stride = 1 + int(np.sqrt(rgb.size / 300_000))
-    here = rgb[::stride, :-1:stride].reshape(-1, 3).astype(np.int16)
-    beside = rgb[::stride, 1::stride].reshape(-1, 3)
-    red, green, blue = here.T
-    darkest = np.minimum(np.minimum(red, green), blue)
-    glass = here[
-        (np.abs(green - beside[:, 1]) <= 1)
-        & (darkest > 160)
-        & (darkest < 253)  # pure white is a scanner's padding
-        & (np.maximum(np.maximum(red, green), blue) - darkest < 45)
-        & (np.abs(red + blue - 2 * green) <= 20)
-    ]
-    if len(glass) < max(16, 0.02 * len(here)):
-        return np.full(3, GLASS)
-    return np.median(glass[glass[:, 1] >= np.median(glass[:, 1])], axis=0)
+CLEAR, BLACK, INK = 0, 1, 2
+TINTED = 3  # faint and smooth: mucin, or a film of stain on the glass
+FAINT = 4  # faint, but darker than its neighbours: the membranes of fat, or a JPEG halo
+STAINED = 5  # This and all that follow are dense enough to be tissue.
+RED = 6  # blood, or thin red ink
+DULL = 7  # dark for the colour that it has, as at the side of a stroke of black ink
+VERY_DULL = 8  # as in the middle of such a stroke
 
 
 @numba.njit(nogil=True, cache=True)
-def _judge(rgb: np.ndarray, gain: np.ndarray) -> np.ndarray:
+def classify_colours(rgb: np.ndarray, gain: np.ndarray) -> np.ndarray:
+    """One of those values for each pixel of 8 µm or more. `gain` scales the glass to `GLASS`."""
     height, width = rgb.shape[:2]
-    out = np.empty((height, width), np.uint8)
+    out = np.full((height, width), CLEAR, np.uint8)
     for i in range(height):
         above, below = max(i - 1, 0), min(i + 1, height - 1)
         for j in range(width):
-            red, green = rgb[i, j, 0] * gain[0], rgb[i, j, 1] * gain[1]
-            blue = rgb[i, j, 2] * gain[2]
-            stain = (red + blue) / 2 - green
-            if max(red, green, blue) < BLACK_BELOW:
-                out[i, j] = BLACK
-            elif min(rgb[i, j, 0], rgb[i, j, 1], rgb[i, j, 2]) >= 253:
-                out[i, j] = CLEAR
-            elif _is_ink(red, green, blue):
-                out[i, j] = INKED
-            elif red > 2.5 * max(green, blue):
-                out[i, j] = BLOOD_RED
-            elif stain > 10 or (stain > 4.5 and green < GLASS - 3):
-                out[i, j] = STAINED
-            elif stain > 1.5 and green < GLASS - 5:  # a membrane of fat, if it stands out
-                around = max(
-                    rgb[above, j, 1],
-                    rgb[below, j, 1],
-                    rgb[i, max(j - 1, 0), 1],
-                    rgb[i, min(j + 1, width - 1), 1],
-                )
-                out[i, j] = STAINED if around * gain[1] - green > 4 else CLEAR
+            red, green, blue = (
+                rgb[i, j, 0] * gain[0],
+                rgb[i, j, 1] * gain[1],
+                rgb[i, j, 2] * gain[2],
+            )
+            if green > GLASS - 3 or min(rgb[i, j, 0], rgb[i, j, 1], rgb[i, j, 2]) >= 253:
+                out[i, j] = INK if green - min(red, blue) > 35 else CLEAR
+            elif green < 170:
+                out[i, j] = _dense(red, green, blue, True)
             else:
-                out[i, j] = CLEAR
+                left, right = max(j - 1, 0), min(j + 1, width - 1)
+                around = rgb[above, j, 1], rgb[below, j, 1], rgb[i, left, 1], rgb[i, right, 1]
+                lightest, darkest = max(around) * gain[1], min(around) * gain[1]
+                if green <= GLASS - FAINT_WITHIN or _is_ink(red, green, blue):
+                    out[i, j] = _dense(red, green, blue, lightest - green > 4)
+                else:
+                    out[i, j] = _faint(red, green, blue, lightest, darkest)
     return out
 
 
-@numba.njit(nogil=True, cache=True)
+@numba.njit(nogil=True, cache=True, inline="always")
+def _faint(red: float, green: float, blue: float, lightest: float, darkest: float) -> int:
+    """`lightest` and `darkest` are the green of the pixel's neighbours."""
+    pinkness = (red + blue) / 2 - green
+    if darkest < 150 and max(red, blue) > GLASS + 0.5:
+        return CLEAR  # No stain adds light, but compression does beside a dark edge.
+    # A membrane lies between clear spaces. In a tinted film, small differences are noise.
+    stands_out = lightest - green > 4 + 0.7 * max(0, GLASS - 2 - lightest)
+    if stands_out and (pinkness > 4.5 or (pinkness > 1.5 and green < GLASS - 5)):
+        return FAINT
+    return TINTED if pinkness > 4.5 else CLEAR
+
+
+@numba.njit(nogil=True, cache=True, inline="always")
+def _dense(red: float, green: float, blue: float, stands_out: bool) -> int:
+    brightest, pinkness = max(red, green, blue), (red + blue) / 2 - green
+    if brightest < BLACK_BELOW:
+        return BLACK
+    if _is_ink(red, green, blue):
+        return INK
+    if red > 2.5 * max(green, blue) or red - max(green, blue) > 85:
+        return RED
+    if brightest < 135 and pinkness < 0.25 * brightest + 20 and blue > green - 2:
+        return VERY_DULL if brightest < 100 and pinkness < 0.25 * brightest + 12 else DULL
+    if brightest - min(red, green, blue) < 0.14 * (GLASS - green):
+        return CLEAR  # Grey is dust, a bubble or the edge of the coverslip.
+    if pinkness > 0.08 * (GLASS - green) + (0 if stands_out else 2.5):
+        return STAINED
+    return STAINED if stands_out and red - blue > 12 else CLEAR  # brown pigment or chromogen
+
+
+@numba.njit(nogil=True, cache=True, inline="always")
 def _is_ink(red: float, green: float, blue: float) -> bool:
     brightest = max(red, green, blue)
     chroma = brightest - min(red, green, blue)
@@ -78,7 +89,7 @@ def _is_ink(red: float, green: float, blue: float) -> bool:
         or brightest < 28  # black over dense tissue
         or (green - red > 10 and green - red > 0.25 * (blue - green))  # green, turquoise, blue
         or (blue - max(red, green) > 70 and red - green < 0.25 * (blue - green))  # deep blue
-        or green - blue > 35  # yellow, orange, olive
+        or (green - blue > 35 and (blue < 0.55 * green or red - green < 10))  # yellow, not brown
         or red - max(green, blue) > 145  # a red more vivid than blood
     )
 

@@ -11,13 +11,25 @@ from napari_ovarian.slides.cache import DAMAGED, TRANSPARENT
 from napari_ovarian.slides.grid import Grid
 from napari_ovarian.slides.slide import Slide
 from napari_ovarian.slides.tissue import colours
-from napari_ovarian.slides.tissue.morphology import count_near, dilate, erode
+from napari_ovarian.slides.tissue.glass import GLASS, light_colour
+from napari_ovarian.slides.tissue.morphology import (
+    count_near,
+    dilate,
+    enclosed,
+    enlarged,
+    erode,
+    opened,
+)
+from napari_ovarian.slides.tissue.overview import low_power
+from napari_ovarian.slides.tissue.stain import is_textured, recognise_stain
 
-FINEST_UM = 8.0  # coarser than a nucleus, so that only ink is as dark or as vivid as ink
-MOST_PIXELS = 4_000_000
 FAT_CELL_UM = 130.0  # clear spaces up to this width belong to the tissue around them
 STROKE_UM = 250.0  # the red of blood this close to ink is red ink over tissue
 SPECK_UM = 32.0  # lone marks narrower than about this are dust
+COARSE = 4  # Large shapes are found in every fourth pixel, which is quicker.
+FILM_UM2 = 1e6
+JPEG_BLOCK = 8  # pixels, the distance over which compression spreads an edge
+LINE_WIDTH_UM, LINE_LENGTH_UM = 130.0, 2000.0
 
 
 class Kind(IntEnum):
@@ -39,46 +51,98 @@ class Tissue:
     kinds: np.ndarray  # uint8
     step: tuple[float, float]  # level-0 pixels per row and column of the raster
     pixel_size: tuple[float, float]  # microns per level-0 row and column
+    immunostain: bool = False  # or a special stain; at any rate, the section is not H&E
 
     def cover(self, grid: Grid, kind: Kind = Kind.USABLE) -> np.ndarray:
         """The share of each cell that is of a kind, counting only its part on the slide."""
-        share = (self.kinds == kind).astype(np.float32)
+        share = (self.kinds == kind.value).astype(np.float32)
         for axis in (0, 1):
             share = np.ascontiguousarray(_row_means(share, grid.edges(axis) / self.step[axis]).T)
         return share.round(5)  # so that a full cell is exactly 1
 
     def areas_mm2(self) -> dict[str, float]:
         each = math.prod(self.step) * math.prod(self.pixel_size) / 1e6
-        return {kind.words: int(np.count_nonzero(self.kinds == kind)) * each for kind in Kind}
+        return {kind.words: int(np.count_nonzero(self.kinds == kind.value)) * each for kind in Kind}
 
 
 def find_tissue(slide: Slide) -> Tissue:
-    pixel_size = slide.known_pixel_size()
-    sides_um = [size * side for size, side in zip(slide.shape, pixel_size, strict=True)]
-    mpp = max(FINEST_UM, *pixel_size, math.sqrt(math.prod(sides_um) / MOST_PIXELS))
-    rows, columns = (max(1, round(side / mpp)) for side in sides_um)
-    rgb, gaps = slide.overview((rows, columns))
-    kinds = _kinds(colours.appearance(rgb), mpp)
+    (rgb, gaps), mpp = low_power(slide)
+    kinds, immunostain = classify_pixels(rgb, mpp)
     if gaps is not None:
         kinds[gaps == TRANSPARENT] = Kind.BACKGROUND
         kinds[gaps == DAMAGED] = Kind.DAMAGED
-    return Tissue(kinds, (slide.shape[0] / rows, slide.shape[1] / columns), pixel_size)
+    step = slide.shape[0] / len(kinds), slide.shape[1] / kinds.shape[1]
+    return Tissue(kinds, step, slide.known_pixel_size(), immunostain)
 
 
-def _kinds(looks: np.ndarray, mpp: float) -> np.ndarray:
-    red = looks == colours.BLOOD_RED
-    marked = red | (looks == colours.STAINED)
-    reach = max(1, round(SPECK_UM / mpp))
-    marked &= count_near(marked, reach) > 2 * reach  # a membrane crosses the window; dust does not
-    tissue = _close(marked, max(1, round(FAT_CELL_UM / 2 / mpp)))
-    kinds = np.where(tissue, np.uint8(Kind.USABLE), np.uint8(Kind.GLASS))
-    # Lone pixels of ink's colours or of black are pigment or nuclei. Blended rims go with the rest.
-    if (ink := erode(looks == colours.INKED, 1)).any():
-        ink |= erode(red | (looks == colours.INKED), 1) & dilate(ink, round(STROKE_UM / mpp))
-        kinds[dilate(ink, 2)] = Kind.INK
-    if (black := looks == colours.BLACK).any():
-        kinds[dilate(erode(black, 1), 3)] = Kind.BACKGROUND
-    return kinds
+def classify_pixels(rgb: np.ndarray, mpp: float) -> tuple[np.ndarray, bool]:
+    """The `Kind` of each pixel of a low-power image, and whether it looks like an immunostain."""
+    light = light_colour(rgb)
+    seen = colours.classify_colours(rgb, GLASS / light)
+    tissue = _tissue(seen, mpp)
+    ink = _ink(seen, mpp)
+    # Thin membranes lose their hue at low power, so the stain is judged where tissue is solid.
+    solid = erode(tissue & ~ink & (rgb[..., 1] < int(0.94 * light[1])), 1)
+    stain = recognise_stain(rgb, light, solid)
+    if stain != "H&E" and ink.sum() > (tissue & ~ink).sum() and is_textured(rgb, erode(ink, 4)):
+        # Special stains such as Giemsa have the colours of ink.
+        tissue, ink, stain = tissue | erode(ink, 1), np.zeros_like(ink), "other"
+    kinds = (~tissue).view(np.uint8)  # USABLE is 0, and GLASS is 1.
+    kinds[ink] = Kind.INK
+    if (black := seen == colours.BLACK).any():
+        kinds[dilate(erode(black, 1) & ~ink, 3)] = Kind.BACKGROUND
+    return kinds, stain == "other"
+
+
+def _pixels(microns: float, mpp: float) -> int:
+    return max(1, round(microns / mpp))
+
+
+def _tissue(seen: np.ndarray, mpp: float) -> np.ndarray:
+    dense, radius = seen >= colours.STAINED, _pixels(FAT_CELL_UM / 2, mpp)
+    solid = erode(dense, 2)
+    # Compression leaves faint marks on the glass around solid tissue.
+    halo = dilate(solid, 2 + JPEG_BLOCK) & ~dilate(dense, 1)
+    faint, tinted = (seen == colours.FAINT) & ~halo, seen == colours.TINTED
+    faded = np.count_nonzero(solid) < 0.1 * np.count_nonzero(tinted)
+    if faded or min(seen.shape) <= 4 * radius:
+        marked = dense | faint | tinted
+    else:
+        # A smooth tint is mucin where tissue encloses it, and otherwise a film on the glass.
+        walls = opened(dilate(solid[::COARSE, ::COARSE], 1), 3)
+        inside = enlarged(erode(enclosed(walls), 2), COARSE, seen.shape)
+        film = np.count_nonzero(erode(tinted, 2) & ~inside)
+        if film * mpp**2 > FILM_UM2 and film > 2 * np.count_nonzero(faint & ~inside):
+            faint &= inside  # The grain of a wide film would pass for fat.
+        marked = dense | faint | (tinted & (inside | (dilate(dense | faint, 1) & ~halo)))
+    reach = _pixels(SPECK_UM, mpp)
+    marked &= count_near(marked, reach) > 2 * reach  # A membrane crosses the window; dust does not.
+    return _close(marked & ~_straight_lines(marked, mpp), radius)
+
+
+def _straight_lines(marked: np.ndarray, mpp: float) -> np.ndarray:
+    """The edges of a coverslip, which are narrow and run along or across the slide."""
+    coarse = dilate(marked, COARSE // 2)[::COARSE, ::COARSE]
+    width, length = (_pixels(size / 2, mpp * COARSE) for size in (LINE_WIDTH_UM, LINE_LENGTH_UM))
+    narrow = coarse & ~opened(coarse, width + 1)
+    framed = np.pad(narrow, 1)  # so that no line is taken to go on beyond the image
+    along = opened(dilate(framed, (1, 0)), (0, length))
+    across = opened(dilate(framed, (0, 1)), (length, 0))
+    return enlarged(dilate(narrow & (along | across)[1:-1, 1:-1], 1), COARSE, marked.shape)
+
+
+def _ink(seen: np.ndarray, mpp: float) -> np.ndarray:
+    # Lone pixels of these colours are pigment or nuclei.
+    coloured, reach = seen == colours.INK, _pixels(STROKE_UM, mpp)
+    if (ink := erode(coloured, 1)).any():
+        ink |= erode(coloured | (seen == colours.RED), 1) & dilate(ink, reach)
+    # Tissue shows through black ink, but is darker and duller there than any stain makes it.
+    very_dull = seen == colours.VERY_DULL
+    if (core := erode(very_dull | coloured, 1) & very_dull).any():
+        core &= dilate(erode(seen == colours.STAINED, 1), 2 * reach)  # Not all is merely dim.
+        dull = coloured | (seen >= colours.DULL) | (seen == colours.BLACK)
+        ink |= erode(dull, 1) & dilate(core, max(reach, 16))
+    return dilate(ink, 2) if ink.any() else ink  # with the rim, where ink and tissue are mixed
 
 
 def _close(mask: np.ndarray, radius: int) -> np.ndarray:
