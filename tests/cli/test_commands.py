@@ -88,7 +88,7 @@ def test_classify_prints_json_lines_and_fails_at_the_end(command, phantoms, fiel
 def test_names_with_markup_stay_text(command, phantoms, tmp_path, monkeypatch, terminal):
     monkeypatch.chdir(tmp_path)
     if terminal:
-        monkeypatch.setattr(progress, "Log", progress.Bar)
+        monkeypatch.setattr(progress, "ProgressLog", progress.ProgressBar)
         monkeypatch.setenv("TTY_COMPATIBLE", "1")
     shutil.copy(phantoms.slides["CC"], "[bold]a :smile:\x1b[2J.tif")
     model = "--model", phantoms.model_path
@@ -167,7 +167,7 @@ def test_demo_without_a_display_prints_and_draws(
 
 
 def test_a_log_tells_the_time_remaining(capsys, monkeypatch):
-    log = progress.Log()
+    log = progress.ProgressLog()
     for now, done in (100, 0), (101, 1), (120, 25):
         monkeypatch.setattr(progress, "time", SimpleNamespace(monotonic=lambda now=now: now))
         log("Classifying", done, 100)

@@ -49,11 +49,11 @@ def test_a_lone_slide_is_reported_under_the_name_given(command, folder, phantoms
 def test_a_reader_gets_only_the_cases_already_read(command, folder, phantoms, tmp_path):
     record(folder, phantoms.model, "A", MC="CC")
     status, _, remark = command("report", folder, "--out", tmp_path / "out")
-    assert status == 0 and "A has yet to read them: 2." in remark
+    assert status == 0 and "A has not read them yet: 2." in remark
     (page,) = (tmp_path / "out").iterdir()
     assert "Slide 1: MC (" in page.read_text(encoding="utf-8")
     status, _, error = command("report", folder, "--out", tmp_path, "--case", "secret-CC.tif")
-    assert status == 1 and "still hidden" in error
+    assert status == 1 and "would show the answers" in error
     record(folder, phantoms.model, "B", CC="CC")
     for choice in (), ("--reader", "C"):
         status, _, error = command("report", folder, "--out", tmp_path, *choice)
@@ -76,7 +76,7 @@ def test_agreement(command, folder, phantoms):
     assert status == 1 and "No one has read" in error
     record(folder, phantoms.model, "A", HGSC="HGSC", CC="CC", MC="CC")
     status, text, _ = command("agreement", folder)
-    assert status == 0 and "Agree in 2 of 3; kappa 0.50 (95% interval" in text
+    assert status == 0 and "agree in 2 of 3 cases; kappa 0.50 (95% confidence" in text
     found = json.loads(command("agreement", folder, "--json")[1])
     assert found["comparisons"][0]["confusion"] == [[1, 0, 0], [0, 1, 1], [0, 0, 0]]
     assert [(change["first"], change["signed"]) for change in found["changes"]] == [("CC", "MC")]

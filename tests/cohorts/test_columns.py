@@ -19,7 +19,7 @@ def table(tmp_path):
 
 def test_a_slide_a1_in_three_accessions_is_three_slides(table):
     path = table("Accession,Slide", "S1,A1", "S2,A1", "S3,A1", "s3,A1", "S3,B1")
-    jobs = [(job.row.slide, job.row.patient, len(job.fields)) for job in jobs_from([path])]
+    jobs = [(job.row.slide, job.row.patient, len(job.images)) for job in jobs_from([path])]
     assert jobs == [("S1 A1", "S1", 1), ("S2 A1", "S2", 1), ("S3 A1", "S3", 2), ("B1", "S3", 1)]
 
 

@@ -73,7 +73,8 @@ def test_a_change_of_mind_runs_from_the_blind_read_to_the_last_amendment(readers
     found = measure(cases, readers)
     assert found.changes == [Change("A", cases[0].blind_name, "EC", "MC", "MC", "EC")]
     assert found.changes_summary == (
-        "Changed in 1 of 2 signed reads: 1 to the model's call, 0 to the reference, 1 away from "
+        "The diagnosis changed after the blind read in 1 of 2 signed reads: "
+        "1 to the model's call, 0 to the reference, 1 away from "
         "the reference."
     )
 

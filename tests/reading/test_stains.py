@@ -25,14 +25,16 @@ def test_the_markers_for_a_differential(differential, markers):
 def test_every_pair_of_subtypes_has_a_marker():
     assert all(map(separating, combinations(SUBTYPES, 2)))
     advice = separating(["HGSC", "LGSC", "EC", "MC"])["p53"]
-    assert advice == "abnormal in HGSC; wild type in LGSC, EC; either in MC"
+    assert advice == (
+        "Usually abnormal in HGSC, and wild type in LGSC and EC. In MC it may be either."
+    )
 
 
 @pytest.mark.parametrize("pattern", ["overexpression", "complete absence", "cytoplasmic"])
 def test_p53_is_a_pattern(pattern):
     assert not unusual("HGSC", {"p53": pattern}) + unusual("MC", {"p53": pattern})
     assert unusual("LGSC", {"p53": pattern}) == [
-        f"p53 {pattern} is unusual for LGSC, where it is usually wild type."
+        f"The p53 result ({pattern}) is unusual for LGSC, which is usually p53 wild type."
     ]
 
 

@@ -15,7 +15,7 @@ from napari_ovarian import OvarianError, classify, open_slide
 from napari_ovarian.diagnosis.analysis import Analysis
 from napari_ovarian.diagnosis.patch_map import PatchMap
 from napari_ovarian.diagnosis.saved import saved_analysis
-from napari_ovarian.workflows import batch, examining
+from napari_ovarian.workflows import batch, job_runner
 from napari_ovarian.workflows.results_folder import ResultsFolder
 
 
@@ -73,10 +73,10 @@ def test_runs_with_one_model_add_up_in_a_folder(phantoms, tmp_path, monkeypatch)
 
 @pytest.mark.usefixtures("in_this_process")
 def test_a_fault_of_our_own_costs_one_slide(phantoms, monkeypatch):
-    def findings(analyses, regions, slide, sampled, original=examining.findings):
+    def findings(analyses, regions, slide, sampled, original=job_runner.findings):
         return 1 / 0 if "MC" in Path(slide).name else original(analyses, regions, slide, sampled)
 
-    monkeypatch.setattr(examining, "findings", findings)
+    monkeypatch.setattr(job_runner, "findings", findings)
     broken, sound = classify([phantoms.slides["MC"], phantoms.slides["CC"]], phantoms.model)
     assert "ZeroDivisionError" in broken.reason and sound.diagnosis == "CC"
 

@@ -13,7 +13,7 @@ from napari_ovarian.exports.regions import write_regions
 from napari_ovarian.slides.annotations.files import read_regions
 from napari_ovarian.slides.pyramid import write_pyramid
 from napari_ovarian.slides.regions import Region
-from napari_ovarian.workflows import examining
+from napari_ovarian.workflows import job_runner
 
 LEFT = Region(shapely.box(0, 0, 1024, 512), "left")
 RIGHT = Region(shapely.box(0, 512, 1024, 1024), excluded=True)
@@ -84,7 +84,7 @@ def test_rows_that_share_a_slide_are_fields_of_one_result(phantoms, tmp_path):
     apart = classify(fields, phantoms.model)
     assert (result.slide, result.diagnosis) == ("../=A 1", "CC")
     assert result.area_mm2 == pytest.approx(sum(one.area_mm2 for one in apart))
-    assert result.remarks == [examining.SEEN]
+    assert result.remarks == [job_runner.SEEN]
     assert {row["field"] for row in table(result.patches_csv)} == {"1", "2"}
     assert len(list(tmp_path.glob("out/slides/*/field-[12]-heatmap.png"))) == 2
 
@@ -110,9 +110,9 @@ def test_a_provisional_result_never_passes_for_a_full_one(phantoms, tmp_path):
 
 
 def test_a_map_past_the_limit_is_refused_before_any_analysis(phantoms, monkeypatch):
-    monkeypatch.setattr(examining, "MOST_MAP_BYTES", 1000)
-    monkeypatch.setattr(examining, "Analysis", None)
-    with pytest.raises(OvarianError, match=r"would have 121 cells.*limit is 18"):
+    monkeypatch.setattr(job_runner, "MOST_MAP_BYTES", 1000)
+    monkeypatch.setattr(job_runner, "Analysis", None)
+    with pytest.raises(OvarianError, match=r"would have 121 patches.*this model is 18"):
         classify(phantoms.slides["CC"], phantoms.model)
 
 

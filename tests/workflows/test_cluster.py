@@ -75,7 +75,7 @@ def test_results_and_models_equal_the_local_ones_though_a_worker_is_killed(
     assert loaded and not any({"qtpy", "napari"} & set(names) for names in loaded.values())
 
     cluster.client.close()
-    with pytest.raises(OvarianError, match="was lost; start it"):
+    with pytest.raises(OvarianError, match="stopped answering; restart it"):
         classify(paths, scheduler=cluster.address, progress=lambda *_: cluster.scheduler.kill())
 
 

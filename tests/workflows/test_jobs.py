@@ -27,7 +27,7 @@ def folder(tmp_path):
 def pixel_sizes(*inputs):
     sizes = []
     for job in jobs_from(inputs, mpp=2):
-        with job.fields[0].open() as slide:
+        with job.images[0].open() as slide:
             sizes.append(slide.mpp)
     return sizes
 
@@ -69,5 +69,5 @@ def test_slides_in_formats_that_cannot_be_read_are_listed_and_fail_by_name(data)
     failing = data / "failing"
     _, *jobs = jobs_from([failing / "mixed-folder", failing / "preview-only.vsi"])
     for job, name in zip(jobs, ["KFB", "SDPC", "iSyntax", "VSI"], strict=True):
-        with pytest.raises(OvarianError, match=f"{job.row.path.name} is in the .*{name} format"):
-            job.fields[0].open()
+        with pytest.raises(OvarianError, match=f"{job.row.path.name} is .*{name} (format|slide)"):
+            job.images[0].open()

@@ -7,10 +7,12 @@ import shutil
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
+import numpy as np
 import pytest
 import shapely
+import tifffile
 
-from napari_ovarian import OvarianError, classify
+from napari_ovarian import OvarianError, classify, open_slide
 from napari_ovarian.exports.regions import write_regions
 from napari_ovarian.slides.regions import Region
 from napari_ovarian.workflows.results_folder import ResultsFolder
@@ -139,3 +141,25 @@ def test_runs_of_one_model_at_once_add_up(run, out, phantoms):
     with ThreadPoolExecutor(4) as pool:
         assert [result.diagnosis for result in pool.map(run, slides)] == ["CC", "CC", "MC", "CC"]
     assert summary(out) == {str(slides[0]): "CC", str(slides[2]): "MC"}
+
+
+def test_blank_uncompressed_slides_never_share_a_result(phantoms, tmp_path):
+    """The first release sampled a large file's bytes, and missed the tissue on such slides."""
+    path, seen = tmp_path / "slide.tif", set()
+    for subtype in "CC", "HGSC":
+        rgb = np.full((8192, 8192, 3), 243, np.uint8)
+        with open_slide(phantoms.slides[subtype]) as slide:
+            rgb[512:640, 512:640] = np.asarray(slide.levels[0][450:578, 450:578])
+        tifffile.imwrite(path, rgb, tile=(256, 256))
+        with open_slide(path) as slide:
+            seen.add(slide.file_fingerprint)
+        (result,) = classify([path], phantoms.model, out=tmp_path / "out", mpp=1, heatmaps=())
+    assert len(seen) == 1 and len(list(tmp_path.glob("out/saved/*.npz"))) == 2
+    assert result.probabilities == classify(path, phantoms.model, mpp=1).probabilities
+
+
+def test_a_shell_pattern_does_not_name_a_system_folder(phantoms, tmp_path):
+    (tmp_path / "@eaDir").mkdir()
+    for path in tmp_path / "a.tif", tmp_path / "@eaDir" / "preview.tif":
+        shutil.copy(phantoms.slides["CC"], path)
+    assert len(classify(sorted(tmp_path.iterdir()), phantoms.model)) == 1

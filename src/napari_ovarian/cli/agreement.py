@@ -37,7 +37,7 @@ def agreement(
             )
         say("")
     if not found.comparisons:
-        say("No case has a blind read and something to compare it with.")
+        say("No blind read can yet be compared with another read, a model or the reference.")
     say(found.changes_summary)
     if found.changes:
         print_table([{k.title(): v for k, v in asdict(one).items()} for one in found.changes])

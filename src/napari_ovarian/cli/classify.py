@@ -18,6 +18,7 @@ from napari_ovarian.cli.shared import (
     say,
     warn,
 )
+from napari_ovarian.percentages import as_percent
 
 if TYPE_CHECKING:
     from napari_ovarian.diagnosis.result import Result
@@ -34,17 +35,19 @@ def classify(
     model: Annotated[str, typer.Option(metavar="FILE|NAME", help=MODEL_HELP)] = "tissue",
     regions: Annotated[
         Path | None,
-        typer.Option(metavar="FILE", help="Outlines on the slide, which each get a verdict too."),
+        typer.Option(metavar="FILE", help="Annotations of the slide. Each gets its own verdict."),
     ] = None,
     quick: Annotated[
-        bool, typer.Option("--quick", help="Sample the tissue until the verdict is settled.")
+        bool,
+        typer.Option("--quick", help="Classify a sample of the tissue, for a provisional verdict."),
     ] = False,
     heatmaps: Annotated[
-        str, typer.Option(metavar="FORMATS", help="The heatmap files to write, or 'none'.")
+        str,
+        typer.Option(metavar="FORMATS", help="The heatmaps' file formats, or 'none'."),
     ] = "png,geojson,ome.tif",
     overwrite: Annotated[
         bool,
-        typer.Option("--overwrite", help="Replace finished results of another model or settings."),
+        typer.Option("--overwrite", help="Replace the results of another model or settings."),
     ] = False,
     mpp: Mpp = None,
     scheduler: Scheduler = None,
@@ -52,21 +55,19 @@ def classify(
 ) -> None:
     """Classify slides, and write their heatmaps and verdicts.
 
-    A bad slide is reported and the rest go on. Run it again to resume.
+    A slide that cannot be read is reported, and the others are still classified. After an
+    interruption, run the same command to resume.
     """
     from napari_ovarian.exports.summary import disagreeing
     from napari_ovarian.workflows.batch import run_batch
     from napari_ovarian.workflows.catalogue import load_model
-    from napari_ovarian.workflows.classify import prepared
     from napari_ovarian.workflows.jobs import jobs_from
 
     jobs, results = jobs_from(slides, regions or (), mpp), []
     with _saving_when_terminated(), progress_bars() as progress:
         loaded = load_model(model, progress)
-        with (
-            prepared(jobs, loaded, out, quick, heatmaps, overwrite) as examiner,
-            closing(run_batch(jobs, examiner, scheduler, progress)) as batch,
-        ):
+        batch = run_batch(jobs, loaded, out, quick, heatmaps, overwrite, scheduler, progress)
+        with closing(batch):
             for result in batch:
                 results.append(result)
                 say_result(result, as_json, explain=len(jobs) == 1)
@@ -74,7 +75,7 @@ def classify(
     for job, disagrees in zip(jobs, disagreeing([j.row for j in jobs], results), strict=True):
         if disagrees:
             case = job.row.case or job.row.patient
-            warn(f"{job.row.slide} disagrees with another slide of {case}.")
+            warn(f"The verdict on {job.row.slide} disagrees with that on another slide of {case}.")
     if not as_json:
         say_caveats(results)
         say(f"The results are in {out}.")
@@ -86,7 +87,7 @@ def classify(
 
 @contextmanager
 def _saving_when_terminated() -> Iterator[None]:
-    """Slurm ends a job with SIGTERM. Taken as Ctrl-C, it lets the maps in hand be saved."""
+    """Slurm ends a job with SIGTERM. Taken as Ctrl-C, it lets the unfinished maps be saved."""
     before = signal.signal(signal.SIGTERM, signal.default_int_handler)
     try:
         yield
@@ -113,7 +114,7 @@ def say_result(result: "Result", as_json: bool = False, explain: bool = True) ->
 
 def say_caveats(results: list["Result"]) -> None:
     """Once each, rather than for each slide."""
-    caveats = [f"Model: {result.note}." for result in results if result.note]
+    caveats = [f"About the model: {result.note}." for result in results if result.note]
     caveats += [result.premise for result in results]
     caveats += [result.reason for result in results if result.status == "mapped"]
     if any(result.status != "failed" for result in results):
@@ -121,18 +122,14 @@ def say_caveats(results: list["Result"]) -> None:
 
 
 def _verdict(result: "Result", explain: bool) -> str:
+    from napari_ovarian.exports.composition import largest_first, share_of
+
     words = f"{result.headline}, on {result.area_mm2:.3g} mm² of tissue"
     if result.provisional:
         words += " (provisional: from a sample)"
-    if composition := _percentages(result.composition):
-        words += f": {composition}"
+    shares = {name: share_of(result, name) for name in largest_first(result)}
+    if parts := [f"{name} {as_percent(share)}" for name, share in shares.items() if share > 0.005]:
+        words += f": {', '.join(parts)}"
     if explain and result.reason and result.status != "mapped":
         words += f". {result.reason}"
     return words
-
-
-def _percentages(areas: dict[str, float]) -> str:
-    """The classes that round to 1% or more, largest first."""
-    total = sum(areas.values())
-    ranked = sorted(areas.items(), key=lambda part: -part[1])
-    return ", ".join(f"{name} {area / total:.0%}" for name, area in ranked if area > 0.005 * total)

@@ -16,7 +16,7 @@ def convert(
     pyramid: Annotated[Path, typer.Argument(metavar="PYRAMID", help="The .ome.tif to write.")],
     mpp: Mpp = None,
 ) -> None:
-    """Turn a flat image into a pyramidal OME-TIFF, which opens at once."""
+    """Convert a large image to a pyramidal OME-TIFF, which opens much faster."""
     from napari_ovarian.slides import pyramid as pyramids
 
     with progress_bars() as progress:

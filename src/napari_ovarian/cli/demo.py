@@ -6,7 +6,7 @@ from napari_ovarian.cli.view import why_no_window
 
 
 def demo() -> None:
-    """Train on drawn phantoms, classify another, and show it in napari.
+    """Train a model on synthetic slides, classify another one, and show it in napari.
 
     With no display, print the diagnosis and write the heatmap as a picture.
     """

@@ -22,7 +22,7 @@ def info(
     mpp: Mpp = None,
     as_json: Json = False,
 ) -> None:
-    """Show a slide's size and pixel size, or what a model knows and how it was validated."""
+    """Show a slide's size and pixel size, or what a model is for and how accurate it is."""
     failed = False
     alone = sum(not _is_model(name) for name in names) == 1
     for number, name in enumerate(names):
@@ -37,7 +37,7 @@ def info(
             continue
         if number:
             say("")
-        print_facts(words)
+        print_facts({heading: text for heading, text in words.items() if text})
     if failed:
         raise typer.Exit(1)
 
@@ -84,6 +84,7 @@ def _of_slide(name: str, mpp: float | None, alone: bool) -> Facts:
         "levels": slide.stored_levels,
         "mpp": slide.mpp,
         "mpp_source": slide.mpp_source,
+        "remarks": slide.source.remarks,
     }
     return data, {
         "Slide": name,
@@ -91,4 +92,5 @@ def _of_slide(name: str, mpp: float | None, alone: bool) -> Facts:
         "Size": size,
         "Levels": str(slide.stored_levels),
         "Pixel size": pixel,
+        "Remarks": " ".join(slide.source.remarks),
     }

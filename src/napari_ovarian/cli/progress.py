@@ -8,7 +8,7 @@ from typing import Self
 LOG_SECONDS = 10
 
 
-class Log:
+class ProgressLog:
     """A line as each stage starts, and then one every few seconds."""
 
     def __init__(self) -> None:
@@ -28,7 +28,8 @@ class Log:
         now = time.monotonic()
         if self._shown < self._began or now > self._shown + LOG_SECONDS:
             self._shown = now
-            print(f"{stage}: {share:.0%}{', ' * bool(left)}{left}", file=sys.stderr, flush=True)
+            line = f"{stage}: {share:.0%}"
+            print(f"{line}, {left}" if left else line, file=sys.stderr, flush=True)
 
     def __enter__(self) -> Self:
         return self
@@ -37,7 +38,7 @@ class Log:
         pass
 
 
-class Bar(Log):
+class ProgressBar(ProgressLog):
     """One bar, which stays below whatever is printed and leaves no trace."""
 
     def __init__(self) -> None:

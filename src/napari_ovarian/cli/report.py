@@ -10,21 +10,22 @@ from napari_ovarian.cli.shared import Mpp, progress_bars, say, warn
 
 def report(
     source: Annotated[
-        str, typer.Argument(help="A slide, a table, a folder of slides, or classify's results.")
+        str, typer.Argument(help="A slide, a table, a folder of slides, or a folder of results.")
     ],
-    out: Annotated[Path, typer.Option(help="The folder for the pages.")],
+    out: Annotated[Path, typer.Option(help="The folder for the reports.")],
     model: Annotated[
-        str | None, typer.Option(help="By default the review's or the results', else 'tissue'.")
+        str | None, typer.Option(help="By default, the model that the review or results used.")
     ] = None,
     reader: Annotated[
-        str | None, typer.Option(help="Whose reads and regions, if there are several readers.")
+        str | None, typer.Option(help="The reader to report on, if there are several.")
     ] = None,
     case: Annotated[
-        str | None, typer.Option(help="Only the case of this name; or the name for a lone slide.")
+        str | None,
+        typer.Option(help="Report only this case, or give a single slide this name."),
     ] = None,
     mpp: Mpp = None,
 ) -> None:
-    """Write a printable page for each case, with a short text for the laboratory system."""
+    """Write a printable report of each case, with a summary to paste into the laboratory system."""
     from napari_ovarian.workflows import report as workflow
 
     failed = False

@@ -13,8 +13,8 @@ from napari_ovarian.parallel import Progress
 Mpp = Annotated[
     float | None,
     typer.Option(
-        help="Microns per pixel: about 0.5 at 20×, 0.25 at 40×. For one slide it replaces the "
-        "file's value, and for several it fills in only those that are unknown."
+        help="The pixel size in microns: about 0.5 at 20×, 0.25 at 40×. For one slide it "
+        "replaces the file's value, and for several it fills in only those that are unknown."
     ),
 ]
 Scheduler = Annotated[
@@ -22,26 +22,27 @@ Scheduler = Annotated[
     typer.Option(metavar="ADDRESS", help="Run on the dask cluster at this address."),
 ]
 Json = Annotated[
-    bool, typer.Option("--json", help="Put JSON Lines, and nothing else, on standard output.")
+    bool, typer.Option("--json", help="Print the output as JSON, one object on each line.")
 ]
 TaskOption = Annotated[
     str,
     typer.Option(
-        metavar="diagnosis|tissue", help="One label for each slide, or one for each kind of tissue."
+        metavar="diagnosis|tissue",
+        help="Whether the labels are diagnoses or types of tissue.",
     ),
 ]
-MODEL_HELP = "A model file, 'tissue' (bundled; gives no diagnosis) or 'demo' (phantoms only)."
+MODEL_HELP = "A model file, 'tissue' (built in; no diagnosis) or 'demo' (for synthetic slides)."
 
 
 def say(text: object) -> None:
-    print(inert(text), flush=True)
+    print(printable(text), flush=True)
 
 
 def warn(text: object) -> None:
-    print(inert(text), file=sys.stderr, flush=True)
+    print(printable(text), file=sys.stderr, flush=True)
 
 
-def inert(text: object) -> str:
+def printable(text: object) -> str:
     """Without the control characters by which a file's name could drive the terminal."""
     return "".join(c if c.isprintable() or c in "\n\xa0" else "?" for c in str(text))
 
@@ -71,7 +72,7 @@ def print_table(rows: Sequence[Mapping[str, object]]) -> None:
 @contextmanager
 def progress_bars() -> Iterator[Progress]:
     """Progress with the time remaining, on standard error: a bar, or lines if that is a log."""
-    from napari_ovarian.cli.progress import Bar, Log
+    from napari_ovarian.cli.progress import ProgressBar, ProgressLog
 
-    with Bar() if sys.stderr.isatty() else Log() as report:
+    with ProgressBar() if sys.stderr.isatty() else ProgressLog() as report:
         yield report

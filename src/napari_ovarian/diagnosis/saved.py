@@ -77,7 +77,9 @@ def _saved_path(folder: str | Path, slide: Slide, model: Model) -> Path:
         return Path(folder, f"{key}.npz")
 
     path = map_path(folder, slide, model)
-    if os.path.exists(path) or not is_file_fingerprint_unique(slide.source):  # noqa: PTH110
+    # A file with remarks has scenes or focal planes, of which that version read only the first.
+    differs = slide.source.remarks or not is_file_fingerprint_unique(slide.source)
+    if differs or os.path.exists(path):  # noqa: PTH110
         return path
     return earlier(recorded_as(slide, lambda name: os.path.exists(earlier(name))))  # noqa: PTH110
 

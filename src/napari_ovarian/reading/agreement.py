@@ -33,17 +33,14 @@ class Comparison:
     @property
     def summary(self) -> str:
         if not self.cases:
-            return "The model made no call in the cases that they share."
-        if self.kappa is None:
-            kappa = "kappa is undefined"
-        elif self.interval is None:
-            kappa = f"kappa {self.kappa:.2f} (too few cases or differences for an interval)"
-        else:
-            kappa = "kappa {:.2f} (95% interval {:.2f} to {:.2f})".format(
-                self.kappa, *self.interval
-            )
+            return "The model made no call in any of these cases."
+        kappa = "kappa is undefined" if self.kappa is None else f"kappa {self.kappa:.2f}"
+        if self.interval:
+            kappa += " (95% confidence interval {:.2f} to {:.2f})".format(*self.interval)
+        elif self.kappa is not None:
+            kappa += " (too few cases or disagreements for a confidence interval)"
         more = f"; the model made no call in {self.uncalled} more" if self.uncalled else ""
-        return f"Agree in {self.agreed} of {self.cases}; {kappa}{more}."
+        return f"They agree in {self.agreed} of {self.cases} cases; {kappa}{more}."
 
 
 @dataclass(frozen=True)
@@ -67,16 +64,17 @@ class Agreement:
     @property
     def left_out(self) -> str:
         return (
-            f"Left out: early looks, {self.early_looks}; cases of the model's training patients, "
-            f"{self.training_cases}."
+            f"Reads left out because the reader saw the answers first: {self.early_looks}. Cases "
+            f"left out because the model was trained on the patient: {self.training_cases}."
         )
 
     @property
     def changes_summary(self) -> str:
         if not (changes := self.changes):
-            return f"No change of mind; blind reads signed: {self.signed}."
+            return f"No diagnosis changed after the blind read. Signed reads: {self.signed}."
         return (
-            f"Changed in {len(changes)} of {self.signed} signed reads: "
+            f"The diagnosis changed after the blind read in {len(changes)} of {self.signed} "
+            "signed reads: "
             f"{sum(c.signed == c.model for c in changes)} to the model's call, "
             f"{sum(c.signed == c.reference for c in changes)} to the reference, "
             f"{sum(c.first == c.reference for c in changes)} away from the reference."

@@ -2,9 +2,10 @@
 
 from collections.abc import Collection, Mapping
 
-from napari_ovarian.cohorts.rows import Labels, listed
+from napari_ovarian.cohorts.rows import Labels
 from napari_ovarian.diagnosis.result import Result, discordant
 from napari_ovarian.diagnosis.verdict import Verdict
+from napari_ovarian.text import listed
 
 
 def named(verdicts: Collection[Verdict]) -> list[str]:
@@ -42,7 +43,7 @@ def flags(diagnosis: str | None, verdicts: Mapping[str, Verdict]) -> list[str]:
     if odd := at_odds(verdicts):
         sentences.append(f"{listed(odd)} disagree with each other.")
     if diagnosis and (slides := against(diagnosis, verdicts)):
-        where = f" on {listed(slides)}" * (len(verdicts) > 1)
+        where = f" on {listed(slides)}" if len(verdicts) > 1 else ""
         sentences.append(f"The model disagrees with {diagnosis}{where}.")
     return sentences
 

@@ -6,6 +6,8 @@ The table's sources are in docs/review.md; change the two together.
 from collections.abc import Mapping, Sequence
 from itertools import combinations
 
+from napari_ovarian.text import listed
+
 CAVEAT = "This panel cannot exclude a metastasis."
 
 _PLAIN = {"positive": "positive", "negative": "negative"}
@@ -38,17 +40,21 @@ def separating(differential: Sequence[str]) -> dict[str, str]:
     for marker in RESULTS:
         usual = {name: USUAL[name][marker] for name in names}
         if any(a and b and a != b for a, b in combinations(usual.values(), 2)):
-            advice[marker] = "; ".join(
-                f"{result or 'either'} in {', '.join(n for n in names if usual[n] == result)}"
-                for result in dict.fromkeys(usual.values())
-            )
+            expected = [
+                f"{result} in {listed(name for name in names if usual[name] == result)}"
+                for result in dict.fromkeys(filter(None, usual.values()))
+            ]
+            advice[marker] = f"Usually {', and '.join(expected)}."
+            if either := [name for name in names if not usual[name]]:
+                advice[marker] += f" In {listed(either)} it may be either."
     return advice
 
 
 def unusual(diagnosis: str, results: Mapping[str, str]) -> list[str]:
     """A sentence for each result that goes against a diagnosis. Equivocal and failed never do."""
     return [
-        f"{marker} {results[marker]} is unusual for {diagnosis}, where it is usually {usual}."
+        f"The {marker} result ({results[marker]}) is unusual for {diagnosis}, which is usually "
+        f"{marker} {usual}."
         for marker, usual in USUAL.get(diagnosis, {}).items()
         if usual
         and _MEANINGS[marker].get(results.get(marker, ""), usual) != usual

@@ -1,24 +1,28 @@
-"""Many jobs, here or on a cluster. A bad slide fails alone; a full disk stops them all."""
+"""Running jobs, here or on a cluster. A bad slide fails alone; a full disk stops them all."""
 
 import threading
-from collections.abc import Generator, Iterator, Sequence
+from collections.abc import Generator, Sequence
 from contextlib import ExitStack, closing
-from dataclasses import replace
 from functools import partial
+from pathlib import Path
 from queue import SimpleQueue
 
 from napari_ovarian.diagnosis.result import Result
 from napari_ovarian.errors import CannotWrite, OvarianError
+from napari_ovarian.models.model import Model
 from napari_ovarian.parallel import Progress, threaded
 from napari_ovarian.workflows.cluster import mapper_for, threads_of_task
-from napari_ovarian.workflows.examining import Examiner, Share
 from napari_ovarian.workflows.isolation import Crash, Isolated, Work
-from napari_ovarian.workflows.jobs import Job, rows_of
-from napari_ovarian.workflows.runs import finish
+from napari_ovarian.workflows.job_runner import JobRunner
+from napari_ovarian.workflows.jobs import Job
+from napari_ovarian.workflows.results_folder import ResultsFolder
+from napari_ovarian.workflows.runs import Run
 
+HEATMAPS = ("png", "geojson", "ome.tif")
 AT_ONCE = 2  # slides on one machine: one is read or written while the other has the cores
 STAGE = "Classifying"
 _STEPS = 1000  # of progress, for each slide
+_SPELLINGS = {"tif": "ome.tif", "tiff": "ome.tif", "ome.tiff": "ome.tif", "ome-tiff": "ome.tif"}
 
 
 class _Stopped(BaseException):
@@ -26,29 +30,47 @@ class _Stopped(BaseException):
 
 
 def run_batch(
-    jobs: Sequence[Job], examiner: Examiner, scheduler: str | None, progress: Progress
+    jobs: Sequence[Job],
+    model: Model,
+    out: str | Path | None,
+    quick: bool,
+    heatmaps: Sequence[str],
+    overwrite: bool,
+    scheduler: str | None,
+    progress: Progress,
+    keep_maps: bool = False,
 ) -> Generator[Result, None, None]:
-    """Each job's result as it comes, in order and without its maps; and then the summary."""
-    out = examiner.out
-    running = (
-        _on_cluster(jobs, examiner, scheduler, progress)
-        if scheduler
-        else _here(jobs, examiner, progress)
-    )
-    classified = set()
-    with closing(running):
-        for job, result in zip(jobs, running, strict=True):
-            if result.status != "failed":
-                classified.add(job.row.slide)
-                yield result
-            else:
-                yield out.keep_failure(job.row, result) if out else result
-    if out:
-        finish(out, rows_of(jobs), examiner.model, classified)
+    """Each job's result as it comes, in order. The summary is written after the last."""
+    formats, run = _heatmap_formats(heatmaps), None
+    with ExitStack() as stack:
+        if out is not None:
+            rows = [row for job in jobs for image in job.images for row in image.rows]
+            run = Run(ResultsFolder(Path(out).absolute()), rows, model)
+            stack.enter_context(run.running(overwrite))
+        left_out = run.left_out() if run and not overwrite else {}
+        runner = JobRunner(model, quick, formats, run.out if run else None, left_out, keep_maps)
+        results = (
+            _on_cluster(jobs, runner, scheduler, progress)
+            if scheduler
+            else _here(jobs, runner, progress)
+        )
+        for job, result in zip(jobs, stack.enter_context(closing(results)), strict=True):
+            yield run.record(job.row, result) if run else result
+
+
+def _heatmap_formats(heatmaps: Sequence[str]) -> tuple[str, ...]:
+    named = (heatmaps if isinstance(heatmaps, str) else ",".join(heatmaps)).lower()
+    formats = {_SPELLINGS.get(name, name) for name in named.replace(",", " ").split()} - {"none"}
+    if unknown := formats.difference(HEATMAPS):
+        raise OvarianError(
+            f"There is no heatmap format {min(unknown)!r}; choose among {', '.join(HEATMAPS)}, "
+            "or none."
+        )
+    return tuple(sorted(formats))
 
 
 def _here(
-    jobs: Sequence[Job], examiner: Examiner, progress: Progress
+    jobs: Sequence[Job], runner: JobRunner, progress: Progress
 ) -> Generator[Result, None, None]:
     steps, lock, stopped, done = [0] * len(jobs), threading.Lock(), threading.Event(), 0
 
@@ -57,7 +79,7 @@ def _here(
         if stopped.is_set():
             raise _Stopped
         with lock:
-            # The rounds of a quick look each count from nothing, but the bar never goes back.
+            # Each round of sampling counts from zero, but the bar never goes back.
             more = max(0, int(share * _STEPS) - steps[index])
             steps[index], done = steps[index] + more, done + more
             try:
@@ -73,8 +95,7 @@ def _here(
         try:
             result: Result = worker(job, partial(report, index))
         except Crash:
-            cause = "crashed the program that read it; check the file, and the computer's memory"
-            result = _failure(examiner, job, f"{job.row.slide} {cause}.")
+            result = runner.crashed(job)
         finally:
             idle.put(worker)
         report(index, 1)
@@ -82,11 +103,10 @@ def _here(
 
     reasons: list[Exception] = []
     idle: SimpleQueue[Work] = SimpleQueue()
-    attempt = partial(_attempt, examiner)
     with ExitStack() as stack:
         for _ in range(AT_ONCE):
-            # A lone slide has no others to protect, and is spared the start of a process.
-            idle.put(stack.enter_context(Isolated(attempt)) if len(jobs) > 1 else attempt)
+            # A single slide has no others to protect, so no process is started for it.
+            idle.put(stack.enter_context(Isolated(runner)) if len(jobs) > 1 else runner)
         try:
             yield from threaded(work, range(len(jobs)), AT_ONCE, on_end=stopped.set)
         except _Stopped:
@@ -94,40 +114,19 @@ def _here(
 
 
 def _on_cluster(
-    jobs: Sequence[Job], examiner: Examiner, scheduler: str, progress: Progress
+    jobs: Sequence[Job], runner: JobRunner, scheduler: str, progress: Progress
 ) -> Generator[Result, None, None]:
-    def fatal(job: Job) -> Result:
-        cause = "killed each worker that tried it; check the file, and the workers' memory"
-        return _failure(examiner, job, f"{job.row.slide} {cause}.")
-
-    with mapper_for(scheduler, progress, fatal) as mapper:
+    with mapper_for(scheduler, progress, runner.crashed) as mapper:
         progress(STAGE, 0, len(jobs))
-        results: Iterator[Result] = mapper(partial(_on_worker, examiner), jobs)
-        for done, result in enumerate(results, start=1):
+        for done, result in enumerate(mapper(partial(_on_worker, runner), jobs), start=1):
             progress(STAGE, done, len(jobs))
             yield result
 
 
-def _on_worker(examiner: Examiner, job: Job) -> Result:
-    if examiner.out and not examiner.out.exists():
+def _on_worker(runner: JobRunner, job: Job) -> Result:
+    if runner.out and not runner.out.exists():
         raise CannotWrite(
-            f"The workers cannot see {examiner.out.path}; choose a folder on storage that they "
+            f"The workers cannot see {runner.out.path}; choose a folder on storage that they "
             "share, under the same path."
         )
-    return _attempt(examiner, job, lambda share: None, threads_of_task())
-
-
-def _attempt(examiner: Examiner, job: Job, report: Share, workers: int | None = None) -> Result:
-    try:
-        return examiner.earlier(job) or replace(examiner(job, report, workers), maps=())
-    except CannotWrite:
-        raise
-    except OvarianError as error:
-        return _failure(examiner, job, str(error))
-    except Exception as error:  # not even a fault of ours should cost the rest of the night's run
-        cause = f"could not be classified ({error!r}); check the file, or report this fault"
-        return _failure(examiner, job, f"{job.row.slide} {cause}.")
-
-
-def _failure(examiner: Examiner, job: Job, reason: str) -> Result:
-    return Result("failed", reason=reason, slide=job.row.slide, model=examiner.model.checksum)
+    return runner(job, lambda share: None, threads_of_task())

@@ -1,23 +1,15 @@
 """Classifying a slide, or any number of them."""
 
-from collections.abc import Iterable, Iterator, Sequence
-from contextlib import contextmanager
+from collections.abc import Iterable, Sequence
 from pathlib import Path
 from typing import Any
 
-from napari_ovarian.diagnosis.result import Result
 from napari_ovarian.errors import OvarianError
 from napari_ovarian.models.model import Model
 from napari_ovarian.parallel import Progress, silent
-from napari_ovarian.workflows.batch import STAGE, run_batch
+from napari_ovarian.workflows.batch import HEATMAPS, run_batch
 from napari_ovarian.workflows.catalogue import load_model
-from napari_ovarian.workflows.examining import Examiner
-from napari_ovarian.workflows.jobs import Input, Job, Regions, is_many, jobs_from, rows_of
-from napari_ovarian.workflows.results_folder import ResultsFolder
-from napari_ovarian.workflows.runs import finish, running
-
-HEATMAPS = ("png", "geojson", "ome.tif")
-_SPELLINGS = {"tif": "ome.tif", "tiff": "ome.tif", "ome.tiff": "ome.tif", "ome-tiff": "ome.tif"}
+from napari_ovarian.workflows.jobs import Input, Regions, is_many, jobs_from
 
 
 def classify(
@@ -43,47 +35,12 @@ def classify(
     `regions`, or a file of them, each get a verdict too; excluded ones take no part in any.
     `quick` samples the tissue until the verdict is settled, and marks it provisional.
     """
-    single = isinstance(slides, Input)
-    inputs = [slides] if isinstance(slides, Input) else list(slides)
-    jobs = jobs_from(inputs, regions, mpp)
-    with prepared(jobs, load_model(model, progress), out, quick, heatmaps, overwrite) as examiner:
-        if not single or is_many(inputs[0]):
-            return list(run_batch(jobs, examiner, scheduler, progress))
-        if scheduler:
-            (result,) = run_batch(jobs, examiner, scheduler, progress)
-            return _unless_failed(result)
-        result = examiner(jobs[0], lambda share: progress(STAGE, round(1000 * share), 1000))
-        if examiner.out:
-            finish(examiner.out, rows_of(jobs), examiner.model, [result.slide])
-        return result
-
-
-@contextmanager
-def prepared(
-    jobs: Sequence[Job],
-    model: Model,
-    out: str | Path | None,
-    quick: bool,
-    heatmaps: Sequence[str],
-    overwrite: bool,
-) -> Iterator[Examiner]:
-    """Check the settings and begin the folder, before any long work."""
-    named = (heatmaps if isinstance(heatmaps, str) else ",".join(heatmaps)).lower()
-    formats = {_SPELLINGS.get(name, name) for name in named.replace(",", " ").split()} - {"none"}
-    if unknown := formats.difference(HEATMAPS):
-        raise OvarianError(
-            f"There is no heatmap format {min(unknown)!r}; choose among {', '.join(HEATMAPS)}, "
-            "or none."
-        )
-    if out is None:
-        yield Examiner(model, quick)
-        return
-    folder = ResultsFolder(Path(out).absolute())
-    with running(folder, rows_of(jobs), model, overwrite) as left_out:
-        yield Examiner(model, quick, folder, tuple(sorted(formats)), left_out)
-
-
-def _unless_failed(result: Result) -> Result:
-    if result.status == "failed":
-        raise OvarianError(result.reason)
-    return result
+    single = isinstance(slides, Input) and not is_many(slides)
+    jobs = jobs_from([slides] if isinstance(slides, Input) else slides, regions, mpp)
+    model, keep_maps = load_model(model, progress), single and not scheduler
+    results = list(
+        run_batch(jobs, model, out, quick, heatmaps, overwrite, scheduler, progress, keep_maps)
+    )
+    if single and results[0].status == "failed":
+        raise OvarianError(results[0].reason)
+    return results[0] if single else results

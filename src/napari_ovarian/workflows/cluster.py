@@ -77,7 +77,7 @@ def _mapped(
             if if_fatal:
                 return if_fatal(item)
             raise OvarianError(
-                "The cluster's workers keep dying; look at their logs, and give them more memory."
+                "The cluster's workers keep crashing; read their logs, and give them more memory."
             ) from error
 
     def room() -> int:
@@ -99,7 +99,7 @@ def _mapped(
         if client.status == "running" and not cut_off:
             raise
         raise OvarianError(
-            f"The scheduler at {address} was lost; start it, and run this again to resume."
+            f"The scheduler at {address} stopped answering; restart it, and run this again."
         ) from error
 
 

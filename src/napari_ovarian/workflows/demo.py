@@ -49,7 +49,7 @@ def _trained(progress: Progress) -> Model:
         rows = []
         for row in threaded(draw, range(len(subtypes))):
             rows.append(row)
-            progress("Drawing phantoms", len(rows), len(subtypes))
+            progress("Drawing synthetic slides", len(rows), len(subtypes))
         table = Path(folder, "cohort.csv")
         table.write_text("\n".join(["path,label,patient", *rows]))
         recipe = load_recipe("default").model_copy(update={"megapixels": MEGAPIXELS})

@@ -1,4 +1,4 @@
-"""Work in a process of its own, so that a crash in a native library costs only the item in hand.
+"""Work in a process of its own, so that a crash in a native library fails only the current item.
 
 It does not use multiprocessing, which would run a user's script again in each new process.
 """
@@ -16,7 +16,7 @@ from typing import IO, Any, Self
 from napari_ovarian.errors import OvarianError
 from napari_ovarian.parallel import serial_blas
 
-Report = Callable[[float], None]
+Report = Callable[[float], None]  # It is told the share that is done, and may raise to stop.
 Work = Callable[[Any, Report], Any]
 
 _GONE = EOFError, OSError, pickle.UnpicklingError
@@ -50,7 +50,7 @@ class Isolated:
         return content
 
     def close(self) -> None:
-        """The process ends when its input does, once it has saved what it had in hand."""
+        """The process ends when its input does, once it has saved its unfinished work."""
         process, self._process = self._process, None
         if process:
             process.communicate()

@@ -7,7 +7,7 @@ from contextlib import AbstractContextManager, nullcontext
 from dataclasses import dataclass, replace
 from pathlib import Path
 
-from napari_ovarian.cohorts.clutter import is_exported_heatmap, is_never_slide
+from napari_ovarian.cohorts.clutter import is_clutter, is_never_slide
 from napari_ovarian.cohorts.cohort import AMBIGUOUS_ADDRESSES, Cohort, is_cohort, read_cohort
 from napari_ovarian.cohorts.rows import Row
 from napari_ovarian.cohorts.sources import read_folder, table_in
@@ -27,8 +27,8 @@ _log = logging.getLogger(__name__)
 
 
 @dataclass(frozen=True)
-class Field:
-    """One image, often the whole slide, with the rows that list it."""
+class JobImage:
+    """A whole slide or one of its fields of view, with the rows that list it."""
 
     rows: tuple[Row, ...]
     slide: Slide | None = None  # the caller's, which stays open
@@ -38,7 +38,7 @@ class Field:
         return nullcontext(self.slide) if self.slide else self.rows[0].open()
 
     def regions(self, slide: Slide) -> tuple[list[Region], list[str]]:
-        """Its regions, and what their files give cause to remark."""
+        """Its regions, and any remarks about their files."""
         files = dict.fromkeys(row.regions for row in self.rows if row.regions)
         found = [read_regions(path, slide) for path in files]
         regions = [*self.drawn, *(region for one in found for region in one.regions)]
@@ -47,12 +47,12 @@ class Field:
 
 @dataclass(frozen=True)
 class Job:
-    fields: tuple[Field, ...]
+    images: tuple[JobImage, ...]
 
     @property
     def row(self) -> Row:
         """The first, which names the slide."""
-        return self.fields[0].rows[0]
+        return self.images[0].rows[0]
 
 
 def jobs_from(
@@ -85,12 +85,8 @@ def jobs_from(
                 )
     if not groups:
         raise OvarianError("There is no slide to classify; name a slide, a table or a folder.")
-    jobs = [Job(tuple(_fields(rows, opened))) for rows in groups.values()]
+    jobs = [Job(tuple(_images(rows, opened))) for rows in groups.values()]
     return [_with_regions(jobs, regions)] if regions else jobs
-
-
-def rows_of(jobs: Iterable[Job]) -> list[Row]:
-    return [row for job in jobs for field in job.fields for row in field.rows]
 
 
 def is_many(source: Input) -> bool:
@@ -115,8 +111,9 @@ def _why_no_slide(source: Input) -> str | None:
         return None
     if ResultsFolder(path).exists() and not (table_in(path) or read_folder(path)):
         return f"{path} holds results, not slides; open it with `view`."
-    if is_never_slide(path) or is_exported_heatmap(path):
-        return f"{path} is a heatmap, a lock file or in a recycle bin; name a slide instead."
+    # A hidden folder is not in a shell's `*`, so it was named on purpose.
+    if is_never_slide(path) or (is_clutter(path) and not path.name.startswith(".")):
+        return f"{path} is a heatmap, a system file or in a recycle bin; name a slide instead."
     if path.name == project.FOLDER:
         return f"{path} holds readers' records, not slides; name the folder that it is in."
     return None
@@ -159,22 +156,22 @@ def _paths(rows: list[Row]) -> set[Location]:
     return {row.path for row in rows}
 
 
-def _fields(rows: list[Row], opened: dict[Location, Slide]) -> Iterator[Field]:
+def _images(rows: list[Row], opened: dict[Location, Slide]) -> Iterator[JobImage]:
     """An image that is listed twice counts once."""
     images: dict[Location, list[Row]] = {}
     for row in rows:
         images.setdefault(row.path, []).append(row)
-    return (Field(tuple(listing), opened.get(path)) for path, listing in images.items())
+    return (JobImage(tuple(listing), opened.get(path)) for path, listing in images.items())
 
 
 def _with_regions(jobs: list[Job], regions: Regions) -> Job:
-    field, *others = (field for job in jobs for field in job.fields)
+    image, *others = (image for job in jobs for image in job.images)
     if others:
         raise OvarianError(
             "Regions belong to the one image that they were drawn on; for several images, name "
             "each one's file in the `regions` column of a cohort table."
         )
     if isinstance(regions, str | Path):
-        rows = (replace(field.rows[0], regions=Path(regions).absolute()),)
-        return Job((replace(field, rows=rows),))
-    return Job((replace(field, drawn=tuple(regions)),))
+        rows = (replace(image.rows[0], regions=Path(regions).absolute()),)
+        return Job((replace(image, rows=rows),))
+    return Job((replace(image, drawn=tuple(regions)),))

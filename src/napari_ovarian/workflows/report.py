@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from napari_ovarian.cohorts.cohort import Cohort, is_cohort
-from napari_ovarian.cohorts.rows import Row, listed
+from napari_ovarian.cohorts.rows import Row
 from napari_ovarian.errors import OvarianError
 from napari_ovarian.exports.report import case_name, write_report
 from napari_ovarian.models.model import Model
@@ -19,6 +19,7 @@ from napari_ovarian.reading.workup import Workup
 from napari_ovarian.slides.location import Address, Location, location
 from napari_ovarian.slides.opening import slide_location
 from napari_ovarian.storage import home
+from napari_ovarian.text import listed
 from napari_ovarian.workflows.catalogue import load_model
 from napari_ovarian.workflows.review import open_project
 
@@ -50,11 +51,11 @@ def report(
         asked, cases = len(cases), [one for one in cases if _is_revealed(journal, one)]
         if not cases:
             raise OvarianError(
-                f"A report would show {journal.reader} answers that are still hidden; commit a "
-                f"diagnosis first, with `napari-ovarian view {location(source)}`."
+                f"{journal.reader} has no blind read of these slides, and a report would show the "
+                f"answers; record a diagnosis first, with `napari-ovarian view {location(source)}`."
             )
         if hidden := asked - len(cases):
-            yield f"Cases left out because {journal.reader} has yet to read them: {hidden:,}."
+            yield f"Cases left out because {journal.reader} has not read them yet: {hidden:,}."
     chosen = load_model(model or project.model(journal) or "tissue", progress)
     for number, one in enumerate(cases):
         progress("Writing reports", number, len(cases))

@@ -38,7 +38,7 @@ _DAMAGE = OSError, ValueError, LookupError, TypeError, AttributeError, Recursion
 Listing = dict[str, list[Row]]  # each slide's rows, by the name of its folder
 
 
-class Kept(NamedTuple):
+class KeptResult(NamedTuple):
     result: Result
     key: str | None  # of all that it depends on; None if it must not be used again
 
@@ -77,8 +77,8 @@ class ResultsFolder:
 
     def listing(self) -> tuple[str | None, Listing]:
         """The model's checksum and the slides. A missing or damaged list gives neither."""
-        with suppress(OvarianError, *_DAMAGE):
-            index, slides = _read(self._index), by_slide(self.cohort())
+        with suppress(OvarianError), self._reading_index() as index:
+            slides = by_slide(self.cohort())
             folders = {Path(index["folders"][name]).name: rows for name, rows in slides.items()}
             return str(index["checksum"]), folders
         return None, {}
@@ -100,32 +100,23 @@ class ResultsFolder:
 
     def cohort(self) -> Cohort:
         """The slides, with the pixel sizes and region files that they were classified with."""
-        try:
+        with self._reading_index() as index:
             rows = tuple(
                 Row(**row | {key: self._found(row[key]) for key in ("path", "regions")})
-                for row in _read(self._index)["rows"]
+                for row in index["rows"]
             )
-        except _DAMAGE as error:
-            raise self._damaged() from error
         return Cohort(self.path, rows, all(r.patient not in (r.slide, r.case) for r in rows))
 
     def model(self) -> Model:
-        try:
-            return replace(read_model(self.model_path), name=str(_read(self._index)["model"]))
-        except _DAMAGE as error:
-            raise self._damaged() from error
+        with self._reading_index() as index:
+            return replace(read_model(self.model_path), name=str(index["model"]))
 
     def results(self) -> dict[str, Result]:
         """Those that are finished, by slide. No slide is opened."""
-        try:
-            index = _read(self._index)
-            found = {
-                slide: _kept(self.path / "slides" / name, slide)
-                for slide, name in index["folders"].items()
-            }
-            return {s: k.result for s, k in found.items() if k and k[0].model == index["checksum"]}
-        except _DAMAGE as error:
-            raise self._damaged() from error
+        with self._reading_index() as index:
+            found = (_kept(self.path / "slides" / f, name) for name, f in index["folders"].items())
+            results = (kept.result for kept in found if kept)
+            return {each.slide: each for each in results if each.model == index["checksum"]}
 
     def folder_of(self, row: Row) -> Path:
         """The place for a slide's files, by its first row. No other slide shares it."""
@@ -139,7 +130,7 @@ class ResultsFolder:
         plain = re.sub(r"[^\w-]+", "_", name).strip("_-")[:48] or "slide"
         return self.path / "slides" / f"{plain}-{code}"
 
-    def kept(self, row: Row) -> Kept | None:
+    def kept(self, row: Row) -> KeptResult | None:
         """A slide's earlier result, if it and all its files are whole."""
         return _kept(self.folder_of(row), row.slide)
 
@@ -176,13 +167,6 @@ class ResultsFolder:
             _write(folder / RESULT, {"key": key, "files": sizes, "result": result.to_json()})
         return result
 
-    def keep_failure(self, row: Row, failure: Result) -> Result:
-        """A failure never takes the place of the model's finished result."""
-        if self.is_finished(self.folder_of(row).name, failure.model):
-            return replace(failure, remarks=["Its earlier result has been kept."])
-        self.keep(row, failure, None)
-        return failure
-
     def _set_aside(self, folder: Path) -> None:
         time = f"{datetime.now().astimezone():%Y-%m-%d_%H%M%S.%f}"
         for path in *_ours(folder), folder / RESULT:
@@ -190,7 +174,7 @@ class ResultsFolder:
                 shutil.copyfile(path, draft)
 
     def _placed(self, path: Location | None) -> list[str] | None:
-        """A path both whole and from this folder, so that the slides or the results can move."""
+        """The absolute and the relative path, so that the slides or the results can move."""
         if path is None:
             return None
         if isinstance(path, Address):
@@ -206,10 +190,14 @@ class ResultsFolder:
         whole, near = Path(place[0]), Path(os.path.normpath(self.path.absolute() / place[1]))
         return next(filter(os.path.exists, (whole, near)), whole)
 
-    def _damaged(self) -> OvarianError:
-        return OvarianError(
-            f"{self._index} is damaged or of another version; classify into {self.path} again."
-        )
+    @contextmanager
+    def _reading_index(self) -> Iterator[dict[str, Any]]:
+        try:
+            yield _read(self._index)
+        except _DAMAGE as error:
+            raise OvarianError(
+                f"{self._index} is damaged or of another version; classify into {self.path} again."
+            ) from error
 
 
 def by_slide(rows: Iterable[Row]) -> dict[str, list[Row]]:
@@ -219,20 +207,15 @@ def by_slide(rows: Iterable[Row]) -> dict[str, list[Row]]:
     return slides
 
 
-def field_prefix(index: int, count: int) -> str:
-    """What the names of a field's files start with."""
-    return f"field-{index + 1}-" if count > 1 else ""
-
-
 def _ours(folder: Path) -> Iterator[Path]:
     return (path for path in folder.glob("*") if _OURS.fullmatch(path.name))
 
 
-def _kept(folder: Path, slide: str) -> Kept | None:
+def _kept(folder: Path, slide: str) -> KeptResult | None:
     with suppress(*_DAMAGE):
         record = _read(folder / RESULT)
         if all((folder / name).stat().st_size == size for name, size in record["files"].items()):
-            return Kept(_at(folder, Result.from_json(record["result"]), slide), record["key"])
+            return KeptResult(_at(folder, Result.from_json(record["result"]), slide), record["key"])
     return None
 
 

@@ -3,7 +3,7 @@
 import os
 import shutil
 import uuid
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from contextlib import ExitStack, contextmanager, suppress
 from dataclasses import replace
 from pathlib import Path
@@ -11,6 +11,7 @@ from pathlib import Path
 from filelock import FileLock, Timeout
 
 from napari_ovarian.cohorts.rows import Row
+from napari_ovarian.diagnosis.result import Result
 from napari_ovarian.errors import OvarianError
 from napari_ovarian.exports.summary import write_summary
 from napari_ovarian.models.model import Model
@@ -20,41 +21,79 @@ from napari_ovarian.workflows.results_folder import Listing, ResultsFolder, by_s
 _CODE = 10  # the characters that end the name of a slide's folder, and follow from its path
 
 
-@contextmanager
-def running(
-    out: ResultsFolder, rows: Sequence[Row], model: Model, overwrite: bool
-) -> Iterator[dict[str, str]]:
-    """List the slides, so that even an unfinished run can be viewed, and keep other models out.
+class Run:
+    def __init__(self, out: ResultsFolder, rows: Sequence[Row], model: Model) -> None:
+        self.out, self._model = out, model
+        self._ours = {out.folder_of(some[0]).name: some for some in by_slide(rows).values()}
+        self._classified: set[str] = set()
+        self._listing: Listing = {}
 
-    Yields what this run leaves out of the settings of finished slides, by slide.
-    """
-    for path in out.summary, out.model_path:
-        if os.path.lexists(path) and not out.exists():
-            raise OvarianError(f"{path} would be overwritten; choose another output folder.")
-    with ExitStack() as stack:
-        with out.locked():
-            others = _others_are_running(out)
-            if out.listing()[0] != model.checksum:
-                _make_way(out, others, overwrite)
-            if not others:
-                _remove_drafts(out)
-            listing = _relist(out, rows, model, ())
-            model.save(out.model_path)
-            # The system releases a lock when its process dies, so a killed run blocks nothing.
-            mark = out.maps / f"run-{uuid.uuid4().hex}.lock"
-            stack.callback(remove, mark)
-            stack.enter_context(FileLock(mark))
-        yield {} if overwrite else _left_out(out, rows, listing)
+    @contextmanager
+    def running(self, overwrite: bool) -> Iterator[None]:
+        """List the slides, so that an unfinished run can be viewed, and keep other models out.
 
+        The summary is written if the block ends without an error.
+        """
+        out = self.out
+        for path in out.summary, out.model_path:
+            if os.path.lexists(path) and not out.exists():
+                raise OvarianError(f"{path} would be overwritten; choose another output folder.")
+        with ExitStack() as stack:
+            with out.locked():
+                others = _others_are_running(out)
+                if out.listing()[0] != self._model.checksum:
+                    _change_model(out, others, overwrite)
+                if not others:
+                    _remove_drafts(out)
+                self._list_slides()
+                self._model.save(out.model_path)
+                # The system releases a lock when its process dies, so a killed run blocks nothing.
+                mark = out.maps / f"run-{uuid.uuid4().hex}.lock"
+                stack.callback(remove, mark)
+                stack.enter_context(FileLock(mark))
+            yield
+            with out.locked():
+                self._list_slides()  # Another run may have begun since.
+                results = out.results()
+                done = [rows[0] for rows in self._listing.values() if rows[0].slide in results]
+                write_summary(out.summary, done, [results[row.slide] for row in done], self._model)
 
-def finish(
-    out: ResultsFolder, rows: Sequence[Row], model: Model, classified: Collection[str]
-) -> None:
-    """Write the summary. The rows are listed again, since another run may have begun."""
-    with out.locked():
-        listing, results = _relist(out, rows, model, classified), out.results()
-        done = [rows[0] for rows in listing.values() if rows[0].slide in results]
-        write_summary(out.summary, done, [results[row.slide] for row in done], model)
+    def left_out(self) -> dict[str, str]:
+        """By slide, a setting that its finished result had and that this run does not give."""
+        found = {}
+        for folder, now in self._ours.items():
+            earlier = self._listing[folder]
+            if any(map(_has_given_mpp, earlier)) and not any(map(_has_given_mpp, now)):
+                found[now[0].slide] = "a pixel size"
+            elif any(row.regions for row in earlier) and not any(row.regions for row in now):
+                found[now[0].slide] = "a file of regions"
+        return found
+
+    def record(self, row: Row, result: Result) -> Result:
+        """A failure is written here, and never takes the place of a finished result."""
+        if result.status != "failed":
+            self._classified.add(row.slide)
+        elif self.out.is_finished(self.out.folder_of(row).name, result.model):
+            return replace(result, remarks=["Its earlier result has been kept."])
+        else:
+            self.out.keep(row, result, None)
+        return result
+
+    def _list_slides(self) -> None:
+        """This run's slides, after the others that are finished.
+
+        A finished slide keeps the rows that it was classified with, until it is classified again.
+        """
+        listing = {
+            folder: rows
+            for folder, rows in _follow_move(self.out, self.out.listing()[1], self._ours).items()
+            if self.out.is_finished(folder, self._model.checksum)
+        }
+        for folder, rows in self._ours.items():
+            earlier = listing.pop(folder, rows)
+            listing[folder] = rows if rows[0].slide in self._classified else earlier
+        self._listing = _with_unique_names(listing)
+        self.out.write_listing(self._listing, self._model)
 
 
 def _others_are_running(out: ResultsFolder) -> bool:
@@ -68,8 +107,8 @@ def _others_are_running(out: ResultsFolder) -> bool:
     return False
 
 
-def _make_way(out: ResultsFolder, others: bool, overwrite: bool) -> None:
-    """For another model than the folder's."""
+def _change_model(out: ResultsFolder, others: bool, overwrite: bool) -> None:
+    """Refuse a model other than the folder's, unless nothing would be lost or the user asked."""
     if others:
         raise OvarianError(
             f"A run with another model is writing to {out.path}; choose another output folder."
@@ -85,34 +124,13 @@ def _make_way(out: ResultsFolder, others: bool, overwrite: bool) -> None:
 
 
 def _remove_drafts(out: ResultsFolder) -> None:
-    """Those of killed runs."""
+    """Remove the half-written files of runs that were killed."""
     for path in out.maps.glob(DRAFTS):
         with suppress(OSError):
             if path.is_dir():
                 shutil.rmtree(path)
             else:
                 path.unlink()
-
-
-def _relist(
-    out: ResultsFolder, rows: Sequence[Row], model: Model, classified: Collection[str]
-) -> Listing:
-    """These slides, after the others that are finished.
-
-    A finished slide keeps the rows that it was classified with, until it is `classified` again.
-    """
-    ours = {out.folder_of(some[0]).name: some for some in by_slide(rows).values()}
-    listing = {
-        folder: some
-        for folder, some in _follow_move(out, out.listing()[1], ours).items()
-        if out.is_finished(folder, model.checksum)
-    }
-    for folder, some in ours.items():
-        earlier = listing.pop(folder, some)
-        listing[folder] = some if some[0].slide in classified else earlier
-    listing = _named_apart(listing)
-    out.write_listing(listing, model)
-    return listing
 
 
 def _follow_move(out: ResultsFolder, earlier: Listing, ours: Listing) -> Listing:
@@ -133,7 +151,7 @@ def _follow_move(out: ResultsFolder, earlier: Listing, ours: Listing) -> Listing
     return followed
 
 
-def _named_apart(listing: Listing) -> Listing:
+def _with_unique_names(listing: Listing) -> Listing:
     """Of slides that have one name, the latest keeps it, and the others get their paths."""
     latest = {rows[0].slide: folder for folder, rows in listing.items()}
     return {
@@ -147,17 +165,6 @@ def _with_path(rows: list[Row]) -> list[Row]:
     is_short_path = old != str(path) and Path(old).name == path.name
     new = str(path) if is_short_path else f"{old} ({path})"
     return [replace(r, slide=new, patient=new if r.patient == old else r.patient) for r in rows]
-
-
-def _left_out(out: ResultsFolder, rows: Sequence[Row], listing: Listing) -> dict[str, str]:
-    found = {}
-    for slide, now in by_slide(rows).items():
-        earlier = listing[out.folder_of(now[0]).name]
-        if any(map(_has_given_mpp, earlier)) and not any(map(_has_given_mpp, now)):
-            found[slide] = "a pixel size"
-        elif any(row.regions for row in earlier) and not any(row.regions for row in now):
-            found[slide] = "a file of regions"
-    return found
 
 
 def _has_given_mpp(row: Row) -> bool:

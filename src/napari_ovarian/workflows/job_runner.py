@@ -1,8 +1,8 @@
-"""One job from its files to its result, here or on a cluster's worker."""
+"""Classifying one slide and writing its files, here or on a cluster's worker."""
 
 import math
 import time
-from collections.abc import Callable, Generator, Mapping, Sequence
+from collections.abc import Generator, Mapping, Sequence
 from contextlib import nullcontext
 from dataclasses import dataclass, replace
 from functools import partial
@@ -14,73 +14,91 @@ from napari_ovarian.diagnosis.aggregation import Patches
 from napari_ovarian.diagnosis.analysis import Analysis
 from napari_ovarian.diagnosis.patch_map import State
 from napari_ovarian.diagnosis.result import Result, findings
-from napari_ovarian.errors import OvarianError
+from napari_ovarian.errors import CannotWrite, OvarianError
 from napari_ovarian.exports.heatmaps import write_heatmap
 from napari_ovarian.exports.regions import write_regions
 from napari_ovarian.exports.tables import write_patches
-from napari_ovarian.models.familiarity import SIGNATURE
 from napari_ovarian.models.model import Model
+from napari_ovarian.models.novelty import SIGNATURE
 from napari_ovarian.slides.regions import Region
 from napari_ovarian.slides.slide import Slide
+from napari_ovarian.workflows.isolation import Report
 from napari_ovarian.workflows.jobs import Job
-from napari_ovarian.workflows.results_folder import PATCHES, ResultsFolder, field_prefix
+from napari_ovarian.workflows.results_folder import PATCHES, ResultsFolder
 
 MOST_MAP_BYTES = 1e9
 SAVE_SECONDS = 30  # the most work on a slide that a killed run loses
 PICTURE_PX = 480, 1600  # by the size of the slide, so that drawing costs less than classifying
-SEEN = "The model was trained on this image, so its verdict is no test of the model."
+SEEN = "The model was trained on this image, so this verdict does not show how accurate it is."
 ASSUMED = "The pixel size was assumed, not read from the file."
 SAMPLED = "provisional: only a sample of the tissue was classified"
 
-Share = Callable[[float], None]  # told how much of a job is done; it may raise to stop the work
-
 
 @dataclass(frozen=True)
-class Examiner:
-    """All that a result depends on, other than its job."""
+class JobRunner:
+    """The settings of a run, which are all that a result depends on other than its job."""
 
     model: Model
-    quick: bool = False
-    out: ResultsFolder | None = None
-    heatmaps: tuple[str, ...] = ()  # suffixes
-    left_out: Mapping[str, str] | None = None  # a setting that a finished slide had, by slide
+    quick: bool
+    heatmaps: tuple[str, ...]  # suffixes
+    out: ResultsFolder | None
+    left_out: Mapping[str, str]  # by slide, a setting that its finished result had
+    keep_maps: bool
 
-    def __call__(self, job: Job, report: Share, workers: int | None = None) -> Result:
-        """The result with its maps, of which only what no earlier run saved is computed."""
-        with self.out.drafting(job.row) if self.out else nullcontext() as draft:
-            return self._examine(job, report, workers, draft)
+    def __call__(self, job: Job, report: Report, workers: int | None = None) -> Result:
+        """Only what no earlier run saved is computed. A bad slide gives a failed result."""
+        try:
+            if not self.keep_maps and (earlier := self._earlier(job)):
+                return earlier
+            with self.out.drafting(job.row) if self.out else nullcontext() as draft:
+                result = self._classify(job, report, workers, draft)
+            return result if self.keep_maps else replace(result, maps=())
+        except CannotWrite:
+            raise
+        except OvarianError as error:
+            return self._failed(job, str(error))
+        except Exception as error:  # Even a fault of ours must not stop the other slides.
+            cause = f"could not be classified ({error!r}); check the file, or report this error"
+            return self._failed(job, f"{job.row.slide} {cause}.")
 
-    def _examine(self, job: Job, report: Share, workers: int | None, draft: Path | None) -> Result:
+    def crashed(self, job: Job) -> Result:
+        cause = "crashed the program that read it; check the file, and that there is enough memory"
+        return self._failed(job, f"{job.row.slide} {cause}.")
+
+    def _failed(self, job: Job, reason: str) -> Result:
+        return Result("failed", reason=reason, slide=job.row.slide, model=self.model.checksum)
+
+    def _classify(
+        self, job: Job, report: Report, workers: int | None, draft: Path | None
+    ) -> Result:
         analyses, drawn, remarks, facts, sampled = [], [], [], [], None
-        for number, field in enumerate(job.fields):
-            with field.open() as slide:
-                if field.rows[0].mpp_assumed and slide.pixel_size == (field.rows[0].mpp,) * 2:
+        count = len(job.images)
+        for number, image in enumerate(job.images):
+            with image.open() as slide:
+                regions, notes = image.regions(slide)
+                remarks += notes
+                if image.rows[0].mpp_assumed and slide.pixel_size == (image.rows[0].mpp,) * 2:
                     slide.mpp_source = "assumed"
-                regions, notes = field.regions(slide)
+                    remarks.append(ASSUMED)
                 analysis = self._analysis(slide)
                 analysis.follow(regions)
-                part = partial(_part, report, number, len(job.fields))
-                # Fields are small and chosen by a person, so there is nothing to sample.
-                sample = self.quick and len(job.fields) == 1 and not analysis.map.complete
-                sampled = self._run(_steps(analysis, regions, sample, workers), analysis, part)
+                # Fields of view are small and chosen by a person, so they are never sampled.
+                sample = self.quick and count == 1 and not analysis.map.complete
+                steps = _steps(analysis, regions, sample, workers)
+                sampled = self._run(steps, analysis, partial(_report_part, report, number, count))
                 if draft:
                     facts.append(self._facts(slide, regions))
-                    stem = draft / f"{field_prefix(number, len(job.fields))}heatmap"
+                    stem = draft / f"{_prefix(number, count)}heatmap"
                     self._write_heatmaps(stem, analysis, sampled is not None)
-                seen = self.model.has_seen(slide)
-            remarks += notes
-            if seen:
-                remarks.append(SEEN)
-            if field.rows[0].mpp_assumed:
-                remarks.append(ASSUMED)
+                if self.model.has_seen(slide):
+                    remarks.append(SEEN)
             analyses.append(analysis)
             drawn.append(regions)
         result = findings(analyses, drawn, job.row.slide, sampled)
-        result = replace(result, remarks=list(dict.fromkeys(remarks)))
+        result = replace(result, remarks=list(dict.fromkeys([*result.remarks, *remarks])))
         if not (self.out and draft):
             return result
-        setting = self.left_out and self.left_out.get(job.row.slide)
-        if setting and self.out.would_change(job.row, result):
+        if (setting := self.left_out.get(job.row.slide)) and self.out.would_change(job.row, result):
             raise OvarianError(
                 f"{job.row.slide} was classified into {self.out.path} with {setting}, and this run "
                 "has none; give it again, or add --overwrite to replace the result."
@@ -91,16 +109,14 @@ class Examiner:
         key = None if damaged else self._key(facts)
         return self.out.keep(job.row, result, key, list(draft.iterdir()))
 
-    def earlier(self, job: Job) -> Result | None:
+    def _earlier(self, job: Job) -> Result | None:
         """The result of an earlier run, if nothing that it depends on has changed."""
         if not (kept := self.out and self.out.kept(job.row)):
             return None
-        if not kept.result.mpp_source:  # it gains its pixel size, from the saved map
-            return None
         facts = []
-        for field in job.fields:
-            with field.open() as slide:
-                facts.append(self._facts(slide, field.regions(slide)[0]))
+        for image in job.images:
+            with image.open() as slide:
+                facts.append(self._facts(slide, image.regions(slide)[0]))
         return kept.result if kept.key == self._key(facts) else None
 
     def _facts(self, slide: Slide, regions: Sequence[Region]) -> object:
@@ -116,15 +132,15 @@ class Examiner:
         most = int(MOST_MAP_BYTES / maps / (4 * len(self.model.classes) + 2 * SIGNATURE + 9))
         if cells > most:
             raise OvarianError(
-                f"The map of {slide.path} would have {cells:,} cells, and this model's limit is "
+                f"{slide.path} would have {cells:,} patches, and the limit for this model is "
                 f"{most:,}; check the pixel size, or cut the slide into parts."
             )
         if self.out:
             return saved.saved_analysis(self.out.maps, slide, self.model)
         return Analysis(slide, self.model)
 
-    def _run(self, steps: Generator[Any, None, Any], analysis: Analysis, report: Share) -> Any:
-        """Take the steps, saving the map now and then and however they end."""
+    def _run(self, steps: Generator[Any, None, Any], analysis: Analysis, report: Report) -> Any:
+        """Take the steps. The map is saved at intervals, and at the end even after an error."""
         saved_at, unsaved = time.monotonic(), False
         try:
             while True:
@@ -165,7 +181,12 @@ def _steps(
     return sampled
 
 
-def _part(report: Share, number: int, count: int, share: float) -> None:
+def _prefix(number: int, count: int) -> str:
+    """What the names of an image's files start with."""
+    return f"field-{number + 1}-" if count > 1 else ""
+
+
+def _report_part(report: Report, number: int, count: int, share: float) -> None:
     report((number + share) / count)
 
 
@@ -183,6 +204,6 @@ def _write_regions(
 
     for number, (analysis, regions) in enumerate(zip(analyses, drawn, strict=True)):
         if regions:
-            name = f"{field_prefix(number, len(drawn))}regions.geojson"
+            name = f"{_prefix(number, len(drawn))}regions.geojson"
             outlines = [region if region.excluded else judged(region) for region in regions]
             write_regions(folder / name, outlines, analysis.slide)
