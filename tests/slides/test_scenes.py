@@ -7,6 +7,7 @@ import openslide
 import pytest
 import tifffile
 
+from napari_ovarian import classify
 from napari_ovarian.errors import OvarianError
 from napari_ovarian.slides.opening import open_slide
 from napari_ovarian.slides.readers import hamamatsu
@@ -221,3 +222,12 @@ def test_planes_that_cannot_be_read_are_reported(tmp_path):
     path.write_bytes(path.read_bytes().replace(b'Magnification="20"', b'Z-layers="3"      '))
     with open_slide(path) as slide:
         assert "3 focal planes. Only the scanner's default" in slide.source.remarks[0]
+
+
+@pytest.mark.parametrize(
+    ("name", "remark"), [("two-scenes.ome.tif", "2 scenes"), ("zstack.svs", "sharpest, plane 2")]
+)
+def test_a_result_has_the_controls_tumour_and_says_what_was_read(data, name, remark):
+    result, control = (classify(data / "failing" / n, "tissue") for n in (name, "control.svs"))
+    assert result.composition["tumour"] == pytest.approx(control.composition["tumour"], rel=0.05)
+    assert remark in " ".join(result.remarks)
