@@ -9,7 +9,7 @@ from napari_ovarian.cohorts.rows import Labels, Row, listed
 from napari_ovarian.errors import OvarianError
 from napari_ovarian.models.subtypes import SUBTYPES
 from napari_ovarian.models.tumour_names import is_other_tissue, is_tumour, subtype_in
-from napari_ovarian.slides.annotations.formats import meaning
+from napari_ovarian.slides.annotations.class_names import parse_class
 from napari_ovarian.slides.regions import Region
 
 _PRECURSOR = re.compile(r"borderline|in.situ|intraepithelial|\bstic\b", re.IGNORECASE)
@@ -21,7 +21,7 @@ def classed_by_name(region: Region, labels: Labels, row_labels: set[str]) -> Reg
     def is_class(text: str) -> bool:
         return is_tumour(text) or is_other_tissue(text) or labels.known(text) in row_labels
 
-    name, excluded = meaning(re.sub(r"[\s_#(-]+\d+\)?$", "", region.name))
+    name, excluded = parse_class(re.sub(r"[\s_#(-]+\d+\)?$", "", region.name))
     if region.excluded or (region.label and is_class(region.label)):
         return region
     if excluded and not name:

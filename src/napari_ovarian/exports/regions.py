@@ -1,4 +1,4 @@
-"""Regions as files that `slides.annotations.read_regions` reads back unchanged."""
+"""Regions as files that `read_regions` reads back unchanged."""
 
 from collections.abc import Iterator, Sequence
 from pathlib import Path
@@ -10,8 +10,8 @@ from napari_ovarian.errors import OvarianError
 from napari_ovarian.exports.colours import UNFAMILIAR, class_colours
 from napari_ovarian.exports.geojson import classification, write_features
 from napari_ovarian.exports.tables import write_table
+from napari_ovarian.slides.annotations.class_names import parse_class
 from napari_ovarian.slides.annotations.files import qupath_origin
-from napari_ovarian.slides.annotations.formats import meaning
 from napari_ovarian.slides.regions import Region
 from napari_ovarian.slides.slide import Slide
 
@@ -38,7 +38,7 @@ def _properties(region: Region, colours: dict[str, str]) -> dict[str, Any]:
     if class_name:
         colour = UNFAMILIAR if region.excluded else colours[class_name]
         properties["classification"] = classification(class_name, colour)
-    if meaning(class_name) != (region.label, region.excluded):  # a label such as "Ignore"
+    if parse_class(class_name) != (region.label, region.excluded):  # a label such as "Ignore"
         properties |= {"label": region.label, "excluded": region.excluded}
     return properties
 

@@ -9,9 +9,14 @@ from pathlib import Path
 from typing import IO
 
 import shapely
+from defusedxml import ElementTree
 
 from napari_ovarian.errors import OvarianError
-from napari_ovarian.slides.annotations.formats import read_csv, read_geojson, read_xml
+from napari_ovarian.slides.annotations.asap import read_asap
+from napari_ovarian.slides.annotations.imagescope import read_imagescope
+from napari_ovarian.slides.annotations.ndpa import read_ndpa
+from napari_ovarian.slides.annotations.qupath import read_geojson
+from napari_ovarian.slides.annotations.vertex_table import read_csv
 from napari_ovarian.slides.regions import Region
 from napari_ovarian.slides.slide import Slide
 
@@ -68,7 +73,7 @@ def _parse(path: Path, slide: Slide | None) -> list[Region | None]:
                 "the cell detections."
             )
         if start.startswith(b"<"):
-            return read_xml(content.lstrip(), slide)
+            return _read_xml(content.lstrip(), slide)
         if start.startswith(b"r"):
             return read_csv(content.lstrip())
         return read_geojson(content.lstrip(), qupath_origin(slide))
@@ -78,6 +83,17 @@ def _parse(path: Path, slide: Slide | None) -> list[Region | None]:
         raise _damaged(path, str(error)) from error
     except OSError as error:
         raise OvarianError(f"Cannot read {path} ({error.strerror}); check its name.") from error
+
+
+def _read_xml(content: bytes, slide: Slide | None) -> list[Region | None]:
+    match (root := ElementTree.fromstring(content)).tag:
+        case "ASAP_Annotations":
+            return read_asap(root)
+        case "Annotations":
+            return read_imagescope(root)
+        case "annotations":
+            return read_ndpa(root, slide)
+    raise ValueError(f"its root element is <{root.tag}>")
 
 
 def _unpacked(path: Path) -> IO[bytes] | gzip.GzipFile:

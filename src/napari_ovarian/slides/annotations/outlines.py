@@ -1,5 +1,7 @@
 """The vertices in an annotation file become valid outlines."""
 
+from xml.etree.ElementTree import Element
+
 import numpy as np
 import shapely
 from numpy.typing import ArrayLike
@@ -20,6 +22,13 @@ def checked(ring: ArrayLike) -> np.ndarray:
     if points.ndim != 2 or points.shape[1] < 2 or not (np.abs(points) < _FARTHEST).all():
         raise ValueError("an outline has a vertex that is not a position")
     return points[:, :2]
+
+
+def xml_points(elements: list[Element]) -> np.ndarray:
+    """ASAP and ImageScope write decimal commas where the computer's language does."""
+    return checked(
+        [[float(point.attrib[axis].replace(",", ".")) for axis in "XY"] for point in elements]
+    )
 
 
 def outline_of(parts: list[list[ArrayLike]], origin: tuple[int, int] = (0, 0)) -> shapely.Geometry:
