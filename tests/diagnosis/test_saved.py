@@ -8,6 +8,7 @@ from hypothesis import strategies as st
 
 from napari_ovarian import open_slide
 from napari_ovarian.diagnosis.analysis import Analysis
+from napari_ovarian.diagnosis.patch_map import State
 from napari_ovarian.diagnosis.saved import map_path, restore_map, save_map, saved_analysis
 
 ARRAYS = "tissue", "state", "probabilities", "novelty", "signature"
@@ -58,3 +59,11 @@ def test_a_damaged_file_gives_the_map_whole_or_not_at_all(half, tmp_path_factory
     path.write_bytes(content[:at] + (b"" if cut else bytes([byte]) + content[at + 1 :]))
     fresh = Analysis(half.slide, half.model)
     assert same(fresh, half) if restore_map(folder, fresh) else not fresh.map.classified.any()
+
+
+def test_a_map_that_was_saved_with_a_wider_tissue_mask_is_restored(half, tmp_path):
+    save_map(tmp_path, half)
+    fresh, dropped = Analysis(half.slide, half.model), tuple(np.argwhere(half.map.classified)[0])
+    fresh.map.state[dropped] = State.EMPTY
+    assert restore_map(tmp_path, fresh) and fresh.map.state[dropped] == State.EMPTY
+    assert fresh.map.classified.sum() == half.map.classified.sum() - 1

@@ -33,9 +33,9 @@ def map_path(folder: str | Path, slide: Slide, model: Model) -> Path:
 
 
 def save_map(folder: str | Path, analysis: Analysis) -> None:
-    """Keep the cells that are done. Other threads may go on filling the map meanwhile."""
+    """Keep the patches that are done. Other threads may go on filling the map meanwhile."""
     patch_map = analysis.found
-    # A damaged cell may only have been out of reach, so it is read again next time.
+    # A patch may have seemed damaged only because its drive was away, so it is read again.
     done = (patch_map.state > State.PENDING) & (patch_map.state != State.DAMAGED)
     arrays = {name: array[done] for name, array in _arrays(analysis).items()}
     path = map_path(folder, analysis.slide, analysis.model)
@@ -44,25 +44,28 @@ def save_map(folder: str | Path, analysis: Analysis) -> None:
 
 
 def saved_analysis(folder: str | Path, slide: Slide, model: Model) -> Analysis:
-    """An analysis with the cells that were saved for this content, pixel size and model, if any."""
+    """An analysis with the patches that were saved for this slide, pixel size and model, if any."""
     analysis = Analysis(slide, model)
     restore_map(folder, analysis)
     return analysis
 
 
 def restore_map(folder: str | Path, analysis: Analysis) -> bool:
-    """Add the saved cells to a map. A missing or damaged file adds none, and gives False."""
-    path, patch_map = _saved_path(folder, analysis.slide, analysis.model), analysis.map
+    """Add the saved patches to a map. A missing or damaged file adds none, and gives False."""
+    path, state = _saved_path(folder, analysis.slide, analysis.model), analysis.map.state
     try:
         with path.open("rb") as stream, np.lib.npyio.NpzFile(stream) as file:
-            bits = np.unpackbits(file["done"], count=patch_map.state.size)
-            done = bits.view(bool).reshape(patch_map.state.shape)
-            arrays = {name: file[name] for name in _arrays(analysis)}
-            fits = file["key"] == path.stem and (patch_map.state[done] != State.EMPTY).all()
+            done = np.unpackbits(file["done"], count=state.size).view(bool).reshape(state.shape)
+            # An earlier release's tissue mask may have included more.
+            still_tissue = state[done] != State.EMPTY
+            arrays = {name: file[name][still_tissue] for name in _arrays(analysis)}
+            if file["key"] != path.stem:
+                return False
     except Exception:  # zipfile and NumPy raise nearly anything at damage
         return False
-    if not fits or any(len(values) != done.sum() for values in arrays.values()):
+    if analysis.immunostain and State.MAPPED in arrays["state"]:  # That release subtyped these.
         return False
+    done &= state != State.EMPTY
     for name, array in _arrays(analysis).items():
         array[done] = arrays[name]
     analysis.show(np.argwhere(done))
@@ -85,7 +88,7 @@ def _saved_path(folder: str | Path, slide: Slide, model: Model) -> Path:
 
 
 def _arrays(analysis: Analysis) -> dict[str, np.ndarray]:
-    """In the order in which to set them. Only a finder changes the tissue's share of a cell."""
+    """In the order in which to set them. Only a finder changes the tissue's share of a patch."""
     own = [name for name in ARRAYS if name != "tissue"]
     if not analysis.search:
         return {name: getattr(analysis.map, name) for name in own}

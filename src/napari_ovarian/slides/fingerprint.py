@@ -66,7 +66,7 @@ def _bands(level: Level) -> Iterator[np.ndarray]:
 def _stored_data(source: Source, read_all: bool) -> Iterator[bytes]:
     """The image data of a TIFF, PNG or JPEG file, without the header. Other formats give none."""
     path = source.files[0]
-    if source.layout():
+    if source.layout() or source.format.endswith("SVS"):  # Some SVS files have no layout.
         yield from _tiff_data(path, read_all)
     elif source.format in ("PNG", "JPEG"):
         with path.open("rb") as file, mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ) as data:
