@@ -2,7 +2,7 @@
 
 Every row gets the same folds and the same classifier, whose penalty is chosen on inner folds.
 The first run builds three dictionaries, each without some colorectal patients. What has
-been computed is kept by content in build/vectors: delete that after changing the code.
+been computed is kept in the product's store of feature vectors.
 """
 
 import argparse
@@ -16,9 +16,9 @@ from benchmarks.peers import PEERS, peer
 from benchmarks.speed import map_speed, peer_speed
 from benchmarks.studies import COLORECTAL, DEFAULT, OVARIAN, kept, table
 from napari_ovarian.features.encodings.fisher import FisherVector
+from napari_ovarian.training.classifier import fit_classifier
 from napari_ovarian.training.extraction import fit_extractors
 from napari_ovarian.training.fitting import model_from
-from napari_ovarian.training.validation import fit_classifier
 from scripts.build_encoder import PLANS, build
 from scripts.tissue.dictionary import START
 

@@ -13,11 +13,10 @@ from typing import NamedTuple
 from benchmarks.big_slide import DATA
 from napari_ovarian import evaluate, read_cohort
 from napari_ovarian.cli.shared import progress_bars
-from napari_ovarian.evaluation.results import BASELINE
-from napari_ovarian.evaluation.sweeps import dictionary_size, with_dictionary
+from napari_ovarian.evaluation.sweeps import BASELINE, dictionary_size, with_dictionary
+from napari_ovarian.features.store import key_of
 from napari_ovarian.models.recipe import load_recipe, recipe_names
 from napari_ovarian.storage import writing
-from napari_ovarian.workflows.resuming import digest
 
 BUILD = Path(__file__).parents[1] / "build" / "recipes"
 EVERY = sorted(set(recipe_names()) - {BASELINE}, key=lambda name: (name != "default", name))
@@ -126,7 +125,7 @@ def main():
         table = TABLES[name]
         recipes = [shrunk(recipe, options.shrink) for recipe in options.recipes or table.recipes]
         sizes = options.share or table.share, options.folds if table.split == "patients" else None
-        key = digest(sizes, options.pages, [recipe.model_dump_json() for recipe in recipes])
+        key = key_of(sizes, options.pages, [recipe.model_dump_json() for recipe in recipes])
         finished = BUILD / f"{name}-{key[:12]}.md"
         if options.afresh or not finished.exists():
             text = measure(table, *sizes, recipes, BUILD / name if options.pages else None)

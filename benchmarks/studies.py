@@ -1,4 +1,4 @@
-"""The two labelled sets, their outer folds, and their vectors, which are kept under build/."""
+"""The two labelled sets, their outer folds, and their vectors."""
 
 from dataclasses import dataclass, replace
 from functools import cached_property
@@ -8,18 +8,19 @@ from PIL import Image
 from scipy.stats import binomtest
 
 from benchmarks.big_slide import DATA, ROOT
+from napari_ovarian.cohorts.checks import image_facts
 from napari_ovarian.diagnosis.aggregation import Patches, aggregate
-from napari_ovarian.features.copies import NO_COPIES
+from napari_ovarian.features import store
 from napari_ovarian.models.classifiers import log_softmax
 from napari_ovarian.models.recipe import load_recipe
 from napari_ovarian.parallel import silent
+from napari_ovarian.slides.opening import open_slide
 from napari_ovarian.training import scores
 from napari_ovarian.training.extraction import extract, fit_extractors
 from napari_ovarian.training.sampling import draw_sample
 from napari_ovarian.training.scale import choose_geometry
+from napari_ovarian.training.source_image import SourceImage
 from napari_ovarian.training.splits import patient_folds
-from napari_ovarian.training.validation import slides_of
-from napari_ovarian.workflows.resuming import digest
 from napari_ovarian.workflows.train import labelled_sources
 
 DEFAULT = load_recipe("default")
@@ -27,11 +28,7 @@ DEFAULT = load_recipe("default")
 
 def kept(compute, *key):
     """An array, computed once for its key."""
-    path = ROOT / "build" / "vectors" / f"{digest(*key)}.npy"
-    if not path.exists():
-        path.parent.mkdir(parents=True, exist_ok=True)
-        np.save(path, compute())
-    return np.load(path)
+    return store.cached(lambda: {"array": compute()}, "benchmark", key)["array"]
 
 
 @dataclass
@@ -61,7 +58,7 @@ class Study:
     @cached_property
     def units(self):
         """What is scored, slides or tiles: the patches of each, its class, and its patient."""
-        patches, truth = zip(*slides_of(self.sample), strict=True)
+        patches, truth = zip(*self.sample.by_slide(), strict=True)
         return patches, np.array(truth), self.patients[[index[0] for index in patches]]
 
     def images(self):
@@ -69,16 +66,12 @@ class Study:
         return np.stack([np.asarray(Image.open(path)) for path in paths])
 
     def vectors(self, recipe, change=None, only=None):
-        """Of all patches or `only` some; after a `change` to the images, with no copies."""
+        """Of all patches or `only` some; after a `change` to the images, with no augmentation."""
         sample = self.sample if only is None else self.sample.take(only)
-        extractors, copies = fit_extractors(sample, recipe), NO_COPIES if change else recipe.copies
-        parts = [(e.encoder.model_dump(), e.encoder.learnt, e.encodings) for e in extractors]
-        key = self.name, parts, copies, change and change.__name__, sample.source
-
-        def compute():
-            return extract(self.changed(sample, change) if change else sample, extractors, copies)
-
-        return kept(compute, *key)
+        extractors = fit_extractors(sample, recipe)
+        if change:
+            return extract(self.changed(sample, change), extractors)
+        return extract(sample, extractors, recipe.augmentation)
 
     def changed(self, sample, change):
         """The same patches, of changed copies of the images."""
@@ -90,7 +83,8 @@ class Study:
             if not path.exists():
                 with Image.open(row.path) as image:
                     change(image, np.random.default_rng(index)).save(path, compress_level=0)
-            sources[index] = sources[index]._replace(row=replace(row, path=path))
+            with open_slide(path, sources[index].facts.pixel_size) as slide:
+                sources[index] = SourceImage(replace(row, path=path), image_facts(slide))
         return replace(sample, sources=tuple(sources))
 
     def opinions(self, probabilities):

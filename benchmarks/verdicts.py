@@ -155,7 +155,9 @@ def main():
         kept = ~np.isin(OVARIAN.patients, OVARIAN.patients[sample.labels == k])
         rest = sample.take(kept)
         others = tuple(other for other in classes if other != name)
-        rest = replace(rest, classes=others, labels=rest.labels - (rest.labels > k))
+        rest = replace(
+            rest, classes=others, diagnoses=others, labels=rest.labels - (rest.labels > k)
+        )
         model = model_from(rest, vectors[kept], DEFAULT, extractors)
         slides = (index for index, label in zip(OVARIAN.units[0], truth, strict=True) if label == k)
         statuses = np.array([judged(model, vectors[i, 0], sample.areas[i]).status for i in slides])

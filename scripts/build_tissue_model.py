@@ -11,7 +11,7 @@ from napari_ovarian.models.familiarity import Familiarity
 from napari_ovarian.models.geometry import Geometry
 from napari_ovarian.models.model import Examples, Model
 from napari_ovarian.models.recipe import load_recipe
-from napari_ovarian.training.fitting import EXAMPLES
+from napari_ovarian.training.examples import EXAMPLES
 from napari_ovarian.workflows.catalogue import TISSUE
 from scripts.tissue.augmentation import draws
 from scripts.tissue.classifier import fitted_classifier

@@ -38,6 +38,14 @@ def private_home(tmp_path_factory):
         yield
 
 
+@pytest.fixture
+def empty_store(tmp_path_factory, monkeypatch):
+    """For a test that counts work, or patches code whose results the store would have kept."""
+    folder = tmp_path_factory.mktemp("vectors")
+    monkeypatch.setattr("napari_ovarian.features.store.folder", lambda: folder)
+    return folder
+
+
 @pytest.fixture(scope="session")
 def phantoms(tmp_path_factory):
     """A labelled phantom cohort and a model that calls its subtypes, made once for all workers.

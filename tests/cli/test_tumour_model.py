@@ -33,7 +33,7 @@ def test_train_names_the_slides_without_tumour_and_classify_says_too_little(
         nodules.folder / "finder.safetensors",
     )
     status, out, err = command("train", cohort, "--out", model, *options)
-    assert status == 0 and "only the tumour is subtyped" in out
+    assert status == 0 and "only that is subtyped" in out
     assert f"Too little tumour was found in {stroma}" in err
 
     _, out, _ = command("classify", stroma, "--model", model, "--out", tmp_path / "out")

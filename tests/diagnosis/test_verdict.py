@@ -4,11 +4,12 @@ import numpy as np
 import pytest
 
 from napari_ovarian.diagnosis.aggregation import Patches, aggregate
-from napari_ovarian.diagnosis.calibration import Case, calibrate
 from napari_ovarian.diagnosis.result import discordant
 from napari_ovarian.diagnosis.verdict import Verdict, judge
+from napari_ovarian.models.aggregators import GeometricMean, LearntFocus
 from napari_ovarian.models.card import Card
 from napari_ovarian.models.classifiers import log_softmax
+from napari_ovarian.training.calibration import HeldOutCase, calibrate, choose_aggregator
 
 NAMES = ("HGSC", "EC", "CC")
 EVERY = np.ones(3, bool)
@@ -23,9 +24,11 @@ def slide(rng, truth, signal, count=8, tumour=None):
 
 def card(truths, signal, learn=False, **how):
     rng = np.random.default_rng(0)
-    cases = [Case(slide(rng, k, signal, **how), k, i, True) for i, k in enumerate(truths)]
+    cases = [HeldOutCase(slide(rng, k, signal, **how), k, i, True) for i, k in enumerate(truths)]
     cases += [case._replace(patches=case.patches.take([0]), whole=False) for case in cases]
-    calibration = calibrate(cases, NAMES, EVERY, 5.0, learn)
+    evidence = cases, NAMES, EVERY, 5.0
+    aggregator = choose_aggregator(*evidence, LearntFocus() if learn else GeometricMean())
+    calibration = calibrate(*evidence, aggregator)
     return Card.model_construct(
         classes=NAMES, diagnoses=NAMES, novelty_limit=5, calibration=calibration
     )
@@ -91,9 +94,9 @@ def test_strange_or_scant_tissue_gets_no_subtype(fair):
 
 def test_decisive_patches_count_more_only_where_validation_shows_a_gain(fair):
     mixed = card(np.arange(150) % 3, signal=6, learn=True, count=50, tumour=2)
-    assert mixed.calibration.focus > 0
+    assert mixed.aggregator.focus > 0
     assert judge(slide(np.random.default_rng(5), 2, 6, 100, tumour=3), mixed).diagnosis == "CC"
-    assert card(np.arange(150) % 3, signal=2, learn=True).calibration.focus == 0
+    assert card(np.arange(150) % 3, signal=2, learn=True).aggregator.focus == 0
 
 
 def test_slides_of_a_case_that_share_no_subtype_are_flagged():

@@ -5,6 +5,7 @@ import pytest
 
 from napari_ovarian import OvarianError
 from napari_ovarian.evaluation.folds import choose_split, shares_patients
+from napari_ovarian.slides.likeness import UNKNOWN
 
 PATIENTS = np.arange(60) // 3
 LABELS = PATIENTS % 2
@@ -12,7 +13,7 @@ SITES = np.arange(60) // 20  # which divides two of the patients
 SOURCES = [
     SimpleNamespace(
         row=SimpleNamespace(label=f"c{label}", patient=f"p{patient}", site=f"s{site}"),
-        facts=SimpleNamespace(fingerprint=str(image)),
+        facts=SimpleNamespace(fingerprint=str(image), likeness=UNKNOWN),
     )
     for image, (label, patient, site) in enumerate(zip(LABELS, PATIENTS, SITES, strict=True))
 ]

@@ -83,7 +83,7 @@ def test_arrays_that_do_not_fit_are_refused_despite_a_valid_checksum(tmp_path, c
     model = read_model(TISSUE)
     encoder = model.extractors[0].encoder.learnt
     places = [(encoder, name) for name in sorted(encoder) if name != "images"]
-    for part in model.classifier, model.familiarity:
+    for part in model.classifier, model.novelty_detector:
         places += [(part.learnt, name) for name in sorted(part.learnt)]
     learnt, name = places[data.draw(st.integers(0, len(places) - 1))]
     array = learnt.pop(name)

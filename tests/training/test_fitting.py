@@ -7,6 +7,7 @@ from PIL import Image
 
 from napari_ovarian import OvarianError, classify, evaluate, open_slide, read_cohort, train
 from napari_ovarian.cohorts.checks import RowFacts
+from napari_ovarian.features import store
 from napari_ovarian.models.recipe import load_recipe
 from napari_ovarian.models.summary import describe
 from napari_ovarian.parallel import silent, threaded
@@ -54,10 +55,11 @@ def few(phantoms, tmp_path):
     return tmp_path / "few.csv"
 
 
-def test_training_is_capped_and_the_same_on_any_number_of_threads(few):
+def test_training_is_capped_and_the_same_on_any_number_of_threads(few, empty_store):
     sources = labelled_sources(few, "diagnosis", None, silent)
     geometry, models = choose_geometry(SMALL, "diagnosis", [s.facts for s in sources]), []
     for mapper in partial(threaded, workers=1), partial(threaded, workers=3):
+        store.clear()
         sample = draw_sample(sources, geometry, "diagnosis", SMALL, mapper=mapper)
         models.append(fit_model(sample, SMALL, mapper=mapper))
     assert np.bincount(sample.groups("patient")).tolist() == [3] * 6

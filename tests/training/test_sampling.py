@@ -5,7 +5,8 @@ from napari_ovarian.cohorts.cohort import check_for_training
 from napari_ovarian.models.geometry import Geometry
 from napari_ovarian.models.recipe import load_recipe
 from napari_ovarian.slides.regions import Region
-from napari_ovarian.training.sampling import Source, draw_sample
+from napari_ovarian.training.sampling import draw_sample
+from napari_ovarian.training.source_image import SourceImage
 
 
 def test_a_region_inside_another_is_learnt_under_its_own_label_only(phantoms):
@@ -21,7 +22,7 @@ def test_a_region_inside_another_is_learnt_under_its_own_label_only(phantoms):
     )
     geometry = Geometry(patch_um=48, span=1, views=(48,))
     sample = draw_sample(
-        [Source(cohort.rows[0], facts)], geometry, "tissue", load_recipe("default")
+        [SourceImage(cohort.rows[0], facts)], geometry, "tissue", load_recipe("default")
     )
     inside = shapely.contains_xy(necrosis, *((sample.corners + 0.5) * 48).T)
     tumour = sample.labels == sample.classes.index("tumour")

@@ -13,22 +13,22 @@ from typer.testing import CliRunner
 
 from napari_ovarian import OvarianError, evaluate, read_cohort, train
 from napari_ovarian.cli.evaluate import evaluate as command
-from napari_ovarian.evaluation import sharing, trials
-from napari_ovarian.evaluation.comparison import BEST, SEEN, SHARED
+from napari_ovarian.evaluation.optimism import BEST, SEEN, SHARED, UNNAMED
+from napari_ovarian.evaluation.sweeps import with_dictionary
+from napari_ovarian.features import store
 from napari_ovarian.features.encoders.deconvolutional import DeconvolutionalNetwork
 from napari_ovarian.features.encoders.network import BUNDLED, SparseNetwork
+from napari_ovarian.features.extractor import Extractor
 from napari_ovarian.models.geometry import Geometry
 from napari_ovarian.models.recipe import Recipe, load_recipe
 from napari_ovarian.training import fitting, scores
-from napari_ovarian.workflows.evaluate import UNNAMED
-from napari_ovarian.workflows.resuming import Checkpoints
 
 LABELS = ("<b>$up$", "_level")  # which neither the page nor a plot may read as markup
 PATIENTS = 8
 
 
 @pytest.fixture(autouse=True)
-def few_resamples(monkeypatch):
+def few_resamples(monkeypatch, empty_store):
     monkeypatch.setattr(scores, "RESAMPLES", 50)
 
 
@@ -98,29 +98,28 @@ def test_a_fold_is_the_model_that_train_makes_without_its_patients(table, recipe
     assert {s.row.number: s.verdict.status for s in alone.slides}.items() < verdicts.items()
 
 
-def test_kindred_recipes_share_a_fit_and_a_pass_and_get_their_own_results(table, monkeypatch):
-    recipes, settings = [stack(1), stack(2), stack(1, 2)], {"task": "tissue", "split": "halves"}
-    alone = [evaluate(table, recipe=recipe, repeats=1, **settings)[0] for recipe in recipes]
+def test_recipes_with_one_encoder_share_its_fit_and_get_their_own_results(table, monkeypatch):
+    recipes = [stack(1), with_dictionary(stack(1), 3)]
+    settings = {"task": "tissue", "split": "halves", "repeats": 1}
+    with monkeypatch.context() as patch:
+        patch.setenv("OVARIAN_CACHE_GB", "0")
+        alone = [evaluate(table, recipe=recipe, **settings)[0] for recipe in recipes]
     fits = spy(monkeypatch, DeconvolutionalNetwork, "fit")
-    passes = spy(monkeypatch, sharing, "extract")
-    together = evaluate(table, recipe=recipes, repeats=1, **settings)
+    together = evaluate(table, recipe=recipes, **settings)
     assert len(fits) == 1
-    assert sum(len(sample) for sample, *_ in passes) == 2 * (2 * PATIENTS)  # and the baseline's
-    for one, other in zip(alone, together[:3], strict=True):
+    for one, other in zip(alone, together[:2], strict=True):
         np.testing.assert_allclose(one.patch.probabilities, other.patch.probabilities, atol=1e-5)
 
 
-def test_extractors_that_learn_nothing_describe_each_patch_once(table, monkeypatch):
-    passes = spy(monkeypatch, sharing, "extract")
+def test_extractors_that_learn_nothing_encode_each_patch_once(table, monkeypatch):
+    batches = spy(monkeypatch, Extractor, "transform_batch")
     evaluate(table, task="tissue", folds=2, repeats=2)
-    own = [sample for sample, forks, *_ in passes if isinstance(forks[0].encoder, SparseNetwork)]
-    assert sum(map(len, own)) == 2 * PATIENTS
+    own = [images for one, images in batches if isinstance(one.encoder, SparseNetwork)]
+    assert sum(map(len, own)) == 2 * PATIENTS * load_recipe("default").augmentation.versions
 
 
-def test_long_vectors_train_on_fewer_patches_and_pass_in_runs(table, monkeypatch):
-    for module in (fitting, trials):
-        monkeypatch.setattr(module, "MOST_BYTES", 6 * 4 * 21 * 4)
-    monkeypatch.setattr(sharing, "RUN_BYTES", 3 * 4 * 21 * 4)
+def test_long_vectors_train_on_fewer_patches(table, monkeypatch):
+    monkeypatch.setattr(fitting, "MOST_BYTES", 6 * 4 * 21 * 4)
     recipes = [small(), small("pyramid", pooling={"levels": 3})]
     short, long, _ = evaluate(table, recipe=recipes, task="tissue", split="each-site")
     assert [e.trials[0][0].card.training.patches for e in (short, long)] == [8, 6]
@@ -169,22 +168,20 @@ def test_a_preloaded_encoder_that_saw_a_test_image_is_optimistic(table, tmp_path
 
 
 @pytest.mark.parametrize("recipe", [small(), "default"], ids=["sift", "default"])
-def test_an_interrupted_run_resumes_with_the_same_result(table, recipe, monkeypatch, tmp_path):
-    monkeypatch.setenv("OVARIAN_HOME", str(tmp_path))
-
+def test_an_interrupted_run_resumes_with_the_same_result(table, recipe, monkeypatch):
     def interrupt(stage, done, total):
         if (stage, done) == ("Folds", 3):
             raise KeyboardInterrupt
 
     settings = {"recipe": recipe, "folds": 2}
     whole = evaluate(table, **settings)
+    store.clear()
     with pytest.raises(KeyboardInterrupt):
         evaluate(table, progress=interrupt, **settings)
-    fits = spy(monkeypatch, trials, "model_from")
+    fits = spy(monkeypatch, fitting, "model_from")
     resumed = evaluate(table, **settings)
     assert len(fits) == 1
     assert [entry.to_json() for entry in resumed] == [entry.to_json() for entry in whole]
-    assert not any(Checkpoints().folder.iterdir())
 
 
 def test_damaged_patches_are_not_scored(table, monkeypatch):
@@ -207,7 +204,7 @@ def test_bare_glass_is_counted_and_cannot_empty_a_fold(table, tmp_path):
         glass.append(replace(cohort.rows[0], path=path, label=label, **names))
     cohort = replace(cohort, rows=(*cohort.rows, *glass))
     found = evaluate(cohort, recipe="colour-histogram", split="each-patient")
-    assert found.notes == ["Slides with no usable tissue, which take no part: 2."]
+    assert found.notes == ["Slides left out because they have no usable tissue: 2."]
     assert len(found[0].slides) == 4
     with pytest.raises(OvarianError, match="too few slides with usable tissue"):
         evaluate(cohort, recipe="colour-histogram", split="each-site")

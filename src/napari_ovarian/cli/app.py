@@ -7,6 +7,7 @@ import sys
 import typer
 
 from napari_ovarian.cli.agreement import agreement
+from napari_ovarian.cli.cache import cache
 from napari_ovarian.cli.classify import classify
 from napari_ovarian.cli.convert import convert
 from napari_ovarian.cli.demo import demo
@@ -26,7 +27,7 @@ app = typer.Typer(
     rich_markup_mode="markdown",
     context_settings={"help_option_names": ["-h", "--help"]},
 )
-for command in demo, view, info, train, classify, evaluate, convert, report, agreement:
+for command in demo, view, info, train, classify, evaluate, convert, report, agreement, cache:
     app.command()(command)
 
 

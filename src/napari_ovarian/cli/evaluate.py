@@ -100,7 +100,7 @@ def _show(evaluation: "Evaluation") -> None:
     from napari_ovarian.evaluation.figures import SCORES, VERDICTS
 
     for entry in evaluation:
-        mark = f"; {evaluation.mark(entry).upper()}" * bool(entry.optimistic)
+        mark = f"; {evaluation.mark(entry).upper()}" if entry.optimistic else ""
         say(f"{entry.name}: {entry.split}{mark}")
         units = {"slide": entry.slide, "patch": entry.patch}
         print_table(

@@ -4,14 +4,20 @@ import statistics
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 
+import numpy as np
+
 from napari_ovarian.cohorts.region_labels import classed_by_name, training_regions
-from napari_ovarian.cohorts.rows import Labels, Problem, Row, disagreements, listed
+from napari_ovarian.cohorts.rows import Labels, Problem, Row, disagreements
 from napari_ovarian.errors import OvarianError
+from napari_ovarian.features import store
+from napari_ovarian.features.parts import Arrays
 from napari_ovarian.models.subtypes import SUBTYPES
 from napari_ovarian.parallel import Progress, threaded
 from napari_ovarian.slides.annotations.files import Annotations, read_regions
 from napari_ovarian.slides.likeness import UNKNOWN, originals
 from napari_ovarian.slides.regions import Region
+from napari_ovarian.slides.slide import Slide
+from napari_ovarian.text import listed
 
 FEWEST_PATIENTS = 2  # of a class: one to learn from while another is held out
 # A cohort trains at the scale of its coarsest and its smallest image, so a stray one costs all.
@@ -38,6 +44,29 @@ class RowFacts:
     @property
     def narrowest_um(self) -> float:
         return min(self.shape[0] * self.pixel_size[0], self.shape[1] * self.pixel_size[1])
+
+
+def image_facts(slide: Slide) -> RowFacts:
+    """The facts of an image that can be analysed. No pixel of a known file is decoded again."""
+
+    def examine_pixels() -> Arrays:
+        slide.require_analysable()
+        return {"identity": np.array([slide.fingerprint, slide.likeness.hex()])}
+
+    pixel_size = slide.known_pixel_size()
+    # The file's fingerprint samples a large file, so the time of its last change counts too.
+    changed = [path.stat().st_mtime_ns for path in slide.source.files]
+    known = store.cached(examine_pixels, "identity", slide.file_fingerprint, changed, pixel_size)
+    fingerprint, likeness = known["identity"].tolist()
+    return RowFacts(
+        slide.shape,
+        pixel_size,
+        fingerprint,
+        [],
+        has_pyramid=slide.stored_levels > 1,
+        file_fingerprint=slide.file_fingerprint,
+        likeness=bytes.fromhex(likeness),
+    )
 
 
 def is_loose_field(row: Row, facts: RowFacts) -> bool:
@@ -115,16 +144,7 @@ def _open(row: Row) -> tuple[RowFacts | None, list[str]]:
                 # Without the file's name, so that thousands of such rows share one line.
                 sentences.append("The pixel size is unknown; add an mpp column, or give --mpp.")
             else:
-                slide.require_analysable()
-                facts = RowFacts(
-                    slide.shape,
-                    slide.pixel_size,
-                    slide.fingerprint,
-                    [],
-                    has_pyramid=slide.stored_levels > 1,
-                    file_fingerprint=slide.file_fingerprint,
-                    likeness=slide.likeness,
-                )
+                facts = image_facts(slide)
     except OvarianError as error:
         sentences.append(str(error))
     try:

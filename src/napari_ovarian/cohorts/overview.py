@@ -8,9 +8,10 @@ import shapely
 
 from napari_ovarian.cohorts.checks import RowFacts, is_loose_field
 from napari_ovarian.cohorts.cohort import Cohort
-from napari_ovarian.cohorts.rows import Row, listed
+from napari_ovarian.cohorts.rows import Row
 from napari_ovarian.cohorts.sites import confounded_with_site
 from napari_ovarian.slides.regions import Region
+from napari_ovarian.text import listed
 
 
 def overview(cohort: Cohort, facts: Sequence[RowFacts], task: str) -> list[str]:

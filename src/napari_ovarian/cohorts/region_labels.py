@@ -5,12 +5,13 @@ from dataclasses import replace
 
 import shapely
 
-from napari_ovarian.cohorts.rows import Labels, Row, listed
+from napari_ovarian.cohorts.rows import Labels, Row
 from napari_ovarian.errors import OvarianError
 from napari_ovarian.models.subtypes import SUBTYPES
 from napari_ovarian.models.tumour_names import is_other_tissue, is_tumour, subtype_in
 from napari_ovarian.slides.annotations.class_names import parse_class
 from napari_ovarian.slides.regions import Region
+from napari_ovarian.text import listed
 
 _PRECURSOR = re.compile(r"borderline|in.situ|intraepithelial|\bstic\b", re.IGNORECASE)
 

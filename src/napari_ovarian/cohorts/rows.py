@@ -12,6 +12,7 @@ from napari_ovarian.errors import OvarianError
 from napari_ovarian.models.subtypes import subtype_code
 from napari_ovarian.slides.opening import open_slide
 from napari_ovarian.slides.slide import Slide
+from napari_ovarian.text import listed
 
 
 @dataclass(frozen=True)
@@ -84,12 +85,6 @@ def disagreements(
         if len(values) > 1:
             found.append((key, tuple(row.number for row in group), listed(map(repr, values))))
     return found
-
-
-def listed(items: Iterable[object]) -> str:
-    """The items as a sentence lists them."""
-    *others, last = map(str, items)
-    return f"{', '.join(others)} and {last}" if others else last
 
 
 def refuse(source: Path, rows: Sequence[Row], problems: list[Problem]) -> None:

@@ -11,10 +11,10 @@ from typing import Any
 
 from napari_ovarian.cohorts.headings import are_anatomical, known_columns, plain
 from napari_ovarian.cohorts.records import Record, is_blank
-from napari_ovarian.cohorts.rows import Problem, listed
+from napari_ovarian.cohorts.rows import Problem
 from napari_ovarian.cohorts.unused_columns import Column
 from napari_ovarian.errors import OvarianError
-from napari_ovarian.text import decoded
+from napari_ovarian.text import decoded, listed
 
 _WORKBOOKS = (".xlsx", ".xlsm", ".xls", ".ods")  # the last two only to be told to use xlsx
 SUFFIXES = (".csv", ".tsv", ".txt", *_WORKBOOKS)

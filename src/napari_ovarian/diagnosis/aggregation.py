@@ -1,13 +1,14 @@
-"""Many patches become one opinion: the geometric mean of their probabilities."""
+"""Combining a slide's patches into one result: a weighted geometric mean of their probabilities."""
 
 from typing import NamedTuple
 
 import numpy as np
 
+from napari_ovarian.models.aggregators import Aggregator, GeometricMean
 from napari_ovarian.models.classifiers import log_softmax
 
 _FLOOR = 1e-3  # so that no single patch can veto a class
-_NOVEL_SHARE = 0.25  # tissue is as unfamiliar as its strangest quarter
+_NOVEL_SHARE = 0.25  # Tissue is as unfamiliar as its most unfamiliar quarter.
 
 
 class Patches(NamedTuple):
@@ -19,7 +20,7 @@ class Patches(NamedTuple):
         return Patches(*(values[index] for values in self))
 
 
-class Opinion(NamedTuple):
+class Aggregate(NamedTuple):
     logs: np.ndarray  # the logarithm of the geometric mean, for each diagnosis
     area: float  # of the tissue that took part
     novelty: float
@@ -32,22 +33,31 @@ def tumour(probabilities: np.ndarray, diagnostic: np.ndarray) -> np.ndarray:
     return diagnostic[probabilities.argmax(axis=1)] & (probabilities[:, diagnostic].sum(1) > 0.5)
 
 
+def diagnosis_logs(probabilities: np.ndarray, diagnostic: np.ndarray) -> np.ndarray:
+    """Each patch's log probabilities among the diagnoses alone."""
+    return log_softmax(np.log(np.maximum(probabilities[:, diagnostic], _FLOOR)))
+
+
 def aggregate(
-    patches: Patches, diagnostic: np.ndarray, novelty_limit: float, focus: float = 0.0
-) -> Opinion:
+    patches: Patches,
+    diagnostic: np.ndarray,
+    novelty_limit: float,
+    aggregator: Aggregator | float | None = None,
+) -> Aggregate:
     """Pool the patches of tumour that are familiar, or all of them if none is.
 
-    A patch counts by its area, and with `focus` also by how much it tells the diagnoses apart.
+    A patch counts by its area, times the weight that the aggregator gives it.
     """
     patches = patches.take(tumour(patches.probabilities, diagnostic))
     if not len(patches.areas):
-        return Opinion(log_softmax(np.zeros(diagnostic.sum())), 0.0, 0.0)
+        return Aggregate(log_softmax(np.zeros(diagnostic.sum())), 0.0, 0.0)
     order = np.argsort(patches.novelty)
     below = np.cumsum(patches.areas[order])
     novelty = patches.novelty[order[np.searchsorted(below, (1 - _NOVEL_SHARE) * below[-1])]]
     if (familiar := patches.novelty <= novelty_limit).any():
         patches = patches.take(familiar)
-    logs = log_softmax(np.log(np.maximum(patches.probabilities[:, diagnostic], _FLOOR)))
-    information = np.vecdot(np.exp(logs), logs) / np.log(logs.shape[1])  # from −1 to 0
-    weights = patches.areas * np.exp(focus * information)
-    return Opinion(weights @ logs / weights.sum(), float(patches.areas.sum()), float(novelty))
+    logs = diagnosis_logs(patches.probabilities, diagnostic)
+    if isinstance(aggregator, float):  # Remove once `judge` passes `calibration.aggregator`.
+        aggregator = GeometricMean(focus=aggregator)
+    weights = patches.areas * aggregator.weights(logs) if aggregator else patches.areas
+    return Aggregate(weights @ logs / weights.sum(), float(patches.areas.sum()), float(novelty))

@@ -7,7 +7,8 @@ from typing import NamedTuple
 import numpy as np
 
 from napari_ovarian.errors import OvarianError
-from napari_ovarian.training.sampling import Source
+from napari_ovarian.slides.likeness import originals
+from napari_ovarian.training.source_image import SourceImage
 from napari_ovarian.training.splits import patient_folds
 
 SPLITS = {
@@ -37,10 +38,11 @@ class Split:
     seed: int
     sizes: tuple[int, ...]  # of training; none means all that the split leaves
 
-    def folds(self, sources: Sequence[Source]) -> list[Fold]:
+    def folds(self, sources: Sequence[SourceImage]) -> list[Fold]:
         labels = _numbered([source.row.label or source.labels[0] for source in sources])
         patients = _numbered([source.row.patient for source in sources])
-        images = _numbered([source.facts.fingerprint for source in sources])
+        facts = [source.facts for source in sources]
+        images = _numbered(originals([f.fingerprint for f in facts], [f.likeness for f in facts]))
         sizes: Sequence[int | None] = self.sizes or [None]
         if self.name == "per-class":
             least = int(np.bincount(labels).min())
@@ -65,14 +67,14 @@ class Split:
                     folds.append(Fold(kept, test & ~np.isin(images, images[kept]), repeat, size))
         return folds
 
-    def words(self, folds: Sequence[Fold]) -> str:
+    def description(self, folds: Sequence[Fold]) -> str:
         count = sum(fold.repeat == 0 and fold.size == folds[0].size for fold in folds)
-        times = f", {self.repeats} times" * (self.repeats > 1)
-        return SPLITS[self.name].format(folds=count) + times
+        text = SPLITS[self.name].format(folds=count)
+        return f"{text}, {self.repeats} times" if self.repeats > 1 else text
 
     def _pairs(
         self,
-        sources: Sequence[Source],
+        sources: Sequence[SourceImage],
         labels: np.ndarray,
         patients: np.ndarray,
         images: np.ndarray,
@@ -114,7 +116,7 @@ def choose_split(
     return Split(name, count, repeats, seed, tuple(sorted(set(sizes))))
 
 
-def shares_patients(sources: Sequence[Source], folds: Sequence[Fold]) -> bool:
+def shares_patients(sources: Sequence[SourceImage], folds: Sequence[Fold]) -> bool:
     patients = _numbered([source.row.patient for source in sources])
     return any(np.isin(patients[fold.test], patients[fold.train]).any() for fold in folds)
 
@@ -139,7 +141,7 @@ def _half(labels: np.ndarray, patients: np.ndarray, seed: int) -> np.ndarray:
     return np.isin(patients, order[1::2])
 
 
-def _sites(sources: Sequence[Source]) -> list[np.ndarray]:
+def _sites(sources: Sequence[SourceImage]) -> list[np.ndarray]:
     names = [(source.row.site or "").casefold() for source in sources]
     if not all(names) or len(set(names)) < 2:
         raise OvarianError(

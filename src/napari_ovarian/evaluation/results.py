@@ -11,14 +11,12 @@ from napari_ovarian.cohorts.rows import Row
 from napari_ovarian.diagnosis.aggregation import Patches, aggregate
 from napari_ovarian.diagnosis.verdict import Verdict, judge
 from napari_ovarian.evaluation.figures import Figure, Predictions, as_json, verdict_figures
+from napari_ovarian.evaluation.sweeps import BASELINE
 from napari_ovarian.evaluation.trials import Trial
 from napari_ovarian.models.card import Card, Task
 from napari_ovarian.models.classifiers import log_softmax
-from napari_ovarian.training.sampling import Sample
-from napari_ovarian.training.tumour_cells import Find
-from napari_ovarian.training.validation import slides_of
-
-BASELINE = "colour-histogram"
+from napari_ovarian.models.diagnoses import diagnostic_mask
+from napari_ovarian.training.sample import Role, Sample
 
 
 class HeldOutSlide(NamedTuple):
@@ -26,7 +24,7 @@ class HeldOutSlide(NamedTuple):
     repeat: int
     truth: str
     probabilities: dict[str, float]  # of the forced choice: all equally likely beforehand
-    verdict: Verdict  # what a user would have been told
+    verdict: Verdict  # what a user would be told
     places: np.ndarray  # of its patches in the sample
     patches: Patches
 
@@ -36,7 +34,7 @@ class HeldOutSlide(NamedTuple):
 
 
 @dataclass(eq=False)
-class Entry:
+class EvaluationEntry:
     """One recipe at one size, or one finished model: a line of the comparison."""
 
     recipe: str
@@ -57,13 +55,13 @@ class Entry:
 
     @cached_property
     def index(self) -> np.ndarray:
-        """Where each patch of `patch` is in the sample. Those that a finder passed over are not."""
-        return self._places[self.sample.finds[self._places] == Find.USED]
+        """Where each patch of `patch` is in the sample. Only the used patches are scored."""
+        return self._places[self.sample.roles[self._places] == Role.USED]
 
     @cached_property
     def patch(self) -> Predictions:
         found = np.concatenate([trial.probabilities for repeat in self.trials for trial in repeat])
-        found = found[self.sample.finds[self._places] == Find.USED]
+        found = found[self.sample.roles[self._places] == Role.USED]
         tested = self.sample.take(self.index)
         return Predictions(tested.classes, tested.labels, found, tested.groups("patient"))
 
@@ -100,6 +98,10 @@ class Entry:
         """What the model is for: slides for a diagnosis, else patches."""
         return self.slide if self.sample.task == "diagnosis" else self.patch
 
+    @property
+    def score(self) -> Figure:
+        return self.headline.figures["balanced_accuracy"]
+
     def to_json(self) -> dict[str, Any]:
         settings = ("recipe", "name", "model", "split", "dictionary_size", "train_size")
         return {key: getattr(self, key) for key in settings} | {
@@ -113,7 +115,7 @@ class Entry:
         }
 
     def _slides(self, repeat: int) -> Iterator[HeldOutSlide]:
-        """A slide whose fields lie in several folds is judged by the model of its first."""
+        """A slide whose images lie in several folds is judged by the model of its first."""
         trials = self.trials[repeat]
         index = np.concatenate([trial.places for trial in trials])
         cards = [trial.card for trial in trials for _ in trial.places]
@@ -124,41 +126,41 @@ class Entry:
             tested.areas,
         )
         names = tested.diagnoses or tested.classes
-        for own, k in slides_of(tested):
-            card, finds = cards[own[0]], tested.finds[own]
-            finds[finds == Find.OUTSIDE] = Find.USED
-            if card.finder:  # it keeps drawn stroma and the like out of a verdict
-                finds[~card.diagnostic[tested.labels[own]] & (finds == Find.USED)] = Find.OTHER
-            verdict = judge(_as_mapped(pooled.take(own), finds, card), card)
-            if (finds == Find.USED).any():  # otherwise the choice is forced on what there is
-                own = own[finds == Find.USED]
+        for own, k in tested.by_slide():
+            card, roles = cards[own[0]], tested.roles[own]
+            roles[roles == Role.OUTSIDE] = Role.USED
+            if card.finder:  # It keeps stroma and the like out of a verdict.
+                roles[~card.diagnostic[tested.labels[own]] & (roles == Role.USED)] = Role.OTHER
+            verdict = judge(_as_mapped(pooled.take(own), roles, card), card)
+            if (roles == Role.USED).any():  # Otherwise the choice is forced on other tissue.
+                own = own[roles == Role.USED]
             patches = pooled.take(own)
-            classes, focus = card.diagnoses or card.classes, getattr(card.calibration, "focus", 0.0)
+            classes = card.diagnoses or card.classes
             if names[k] in classes:
-                diagnostic = np.isin(card.classes, classes)
-                logs = aggregate(patches, diagnostic, card.novelty_limit, focus).logs
+                diagnostic = diagnostic_mask(card.classes, classes)
+                logs = aggregate(patches, diagnostic, card.novelty_limit, card.aggregator).logs
                 row = tested.sources[tested.source[own[0]]].row
                 verdict, logs = self.classified.get(row.slide, (verdict, logs))
                 shares = dict(zip(classes, np.exp(log_softmax(logs)).tolist(), strict=True))
                 yield HeldOutSlide(row, repeat, names[k], shares, verdict, index[own], patches)
 
 
-def _as_mapped(patches: Patches, finds: np.ndarray, card: Card) -> Patches:
-    """As a heatmap holds them, where what the finder passed over has a class that is not tumour."""
+def _as_mapped(patches: Patches, roles: np.ndarray, card: Card) -> Patches:
+    """The patches as a heatmap holds them: those without tumour have another class."""
     if not card.finder:
         return patches
     shares = np.pad(patches.probabilities, ((0, 0), (0, len(card.map_classes) - len(card.classes))))
-    shares[finds != Find.USED] = np.eye(shares.shape[1])[card.diagnostic.argmin()]
-    conditions = [finds == Find.OTHER, finds == Find.UNFAMILIAR]
+    shares[roles != Role.USED] = np.eye(shares.shape[1])[card.diagnostic.argmin()]
+    conditions = [roles == Role.OTHER, roles == Role.UNFAMILIAR]
     return Patches(shares, np.select(conditions, [0, np.inf], patches.novelty), patches.areas)
 
 
 @dataclass(frozen=True)
-class Evaluation(Sequence[Entry]):
+class Evaluation(Sequence[EvaluationEntry]):
     """Its entries in the order asked for, with the baseline last."""
 
     task: Task
-    entries: list[Entry]
+    entries: list[EvaluationEntry]
     notes: list[str]  # what was left out, and other caveats; they name no one
 
     def __len__(self) -> int:
@@ -176,7 +178,7 @@ class Evaluation(Sequence[Entry]):
         """Why any of the figures is optimistic, each reason once."""
         return list(dict.fromkeys(reason for entry in self for reason in entry.optimistic))
 
-    def mark(self, entry: Entry) -> str:
-        """Goes beside an entry's figures, and refers to `reasons`, counting from 1."""
+    def mark(self, entry: EvaluationEntry) -> str:
+        """The label for an entry's figures. Its numbers refer to `reasons`, counting from 1."""
         numbers = ", ".join(str(self.reasons.index(reason) + 1) for reason in entry.optimistic)
         return f"optimistic ({numbers})" if numbers else ""

@@ -1,12 +1,29 @@
 """One recipe at several dictionary sizes."""
 
+from collections.abc import Sequence
+
 from pydantic import ValidationError
 
 from napari_ovarian.errors import OvarianError
 from napari_ovarian.models.recipe import Recipe
 
-# A recipe's dictionary is the last one that its descriptors meet.
+BASELINE = "colour-histogram"
+# If both parts have a dictionary, it is the encoding's that is resized.
 _PARTS = "encoding", "encoder"
+
+
+def variants(recipes: Sequence[Recipe], sizes: Sequence[int]) -> list[list[Recipe]]:
+    """Each recipe at each dictionary size. The baseline stays as it is."""
+    swept = [bool(sizes and dictionary_size(r) and r.name != BASELINE) for r in recipes]
+    if sizes and not any(swept):
+        raise OvarianError(
+            "None of these recipes has a dictionary to resize; leave out --dictionary-size, or "
+            "add a recipe such as psd-spm."
+        )
+    return [
+        [with_dictionary(recipe, size) for size in sorted(set(sizes))] if sweep else [recipe]
+        for recipe, sweep in zip(recipes, swept, strict=True)
+    ]
 
 
 def dictionary_size(recipe: Recipe) -> int | None:

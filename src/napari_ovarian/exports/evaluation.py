@@ -6,7 +6,7 @@ from pathlib import Path
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
 from napari_ovarian.evaluation.figures import SCORES, VERDICTS
-from napari_ovarian.evaluation.results import BASELINE, Evaluation
+from napari_ovarian.evaluation.results import Evaluation
 from napari_ovarian.exports import evaluation_plots as plots
 from napari_ovarian.exports.tables import write_table
 from napari_ovarian.parallel import Progress
@@ -36,7 +36,7 @@ def _page(evaluation: Evaluation, progress: Progress) -> str:
             {
                 "entry": entry,
                 "units": [
-                    (unit, found, plots.roc_curves(found, "optimistic" * bool(entry.optimistic)))
+                    (unit, found, plots.roc_curves(found, "optimistic" if entry.optimistic else ""))
                     for unit, found in units.items()
                     if len(found.truth)
                 ],
@@ -57,7 +57,6 @@ def _page(evaluation: Evaluation, progress: Progress) -> str:
         sweeps=list(filter(None, sweeps)),
         scores=SCORES,
         verdicts=VERDICTS,
-        baseline=BASELINE,
     )
 
 

@@ -14,7 +14,7 @@ from matplotlib.lines import Line2D
 from PIL import Image
 
 from napari_ovarian.evaluation.figures import Predictions
-from napari_ovarian.evaluation.results import Entry, Evaluation
+from napari_ovarian.evaluation.results import Evaluation, EvaluationEntry
 from napari_ovarian.exports.colours import class_colours
 from napari_ovarian.training.extraction import read_patches
 
@@ -49,27 +49,25 @@ def roc_curves(predictions: Predictions, mark: str) -> str:
 
 def sweep_curves(evaluation: Evaluation, swept: str, other: str, label: str) -> str | None:
     """Balanced accuracy against the size `swept`, with a line for each recipe and `other` size."""
-    series: dict[tuple[str, int | None], list[Entry]] = {}
+    series: dict[tuple[str, int | None], list[EvaluationEntry]] = {}
     for entry in evaluation:
-        if getattr(entry, swept) and entry.headline.figures["balanced_accuracy"].interval:
+        if getattr(entry, swept) and entry.score.interval:
             series.setdefault((entry.recipe, getattr(entry, other)), []).append(entry)
     series = {key: s for key, s in series.items() if len({getattr(e, swept) for e in s}) > 1}
     if not series:
         return None
     flawed = any(entry.optimistic for entries in series.values() for entry in entries)
-    figure, axes = _plot(5.6, "hollow points are optimistic" * flawed)
+    figure, axes = _plot(5.6, "hollow points are optimistic" if flawed else "")
     lines, names, ticks, recipes = [], [], set(), [recipe for recipe, _ in series]
     for (recipe, size), entries in series.items():
         x = [getattr(entry, swept) for entry in entries]
-        values, intervals = zip(
-            *(entry.headline.figures["balanced_accuracy"] for entry in entries), strict=True
-        )
+        values, intervals = zip(*(entry.score for entry in entries), strict=True)
         lines += axes.plot(x, values)
         colour = lines[-1].get_color()
         faces = ["white" if entry.optimistic else colour for entry in entries]
         axes.scatter(x, values, facecolors=faces, edgecolors=colour, zorder=3)
         axes.fill_between(x, *np.transpose(intervals), color=colour, alpha=0.1, linewidth=0)
-        names.append(recipe + f", {size}" * (recipes.count(recipe) > 1))
+        names.append(f"{recipe}, {size}" if recipes.count(recipe) > 1 else recipe)
         ticks.update(x)
     axes.set(xscale="log", xlabel=label, ylabel=f"Balanced accuracy per {evaluation.unit}")
     axes.set_xticks(sorted(ticks), map(str, sorted(ticks)))
@@ -78,7 +76,7 @@ def sweep_curves(evaluation: Evaluation, swept: str, other: str, label: str) -> 
     return _drawn(figure)
 
 
-def filter_sheets(entry: Entry) -> list[str]:
+def filter_sheets(entry: EvaluationEntry) -> list[str]:
     """A sheet for each layer of the first fold's encoder."""
     sheets = []
     for layer in entry.trials[0][0].filters:
@@ -93,7 +91,7 @@ def filter_sheets(entry: Entry) -> list[str]:
     return sheets
 
 
-def worst_mistakes(entry: Entry) -> list[Mistake]:
+def worst_mistakes(entry: EvaluationEntry) -> list[Mistake]:
     """The most confident errors, one for each patient and pair of classes."""
     found, sample = entry.headline, entry.sample
     confidence = found.probabilities.max(axis=1)

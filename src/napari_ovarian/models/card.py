@@ -1,16 +1,18 @@
 """All that a model says about itself. It names no patient and no path."""
 
-from typing import Literal, Self
+from typing import Any, Literal, Self
 
 import numpy as np
 from pydantic import Field, model_validator
 
+from napari_ovarian.models.aggregators import Aggregator, AnyAggregator
+from napari_ovarian.models.diagnoses import diagnostic_mask
 from napari_ovarian.models.geometry import Geometry
 from napari_ovarian.models.recipe import Recipe, Record
 from napari_ovarian.models.tumour_names import is_tumour
 
 Task = Literal["diagnosis", "tissue"]
-MOST_CLASSES = 250  # a heatmap's labels are bytes
+MOST_CLASSES = 250  # A heatmap's labels are bytes.
 
 COLOUR = "RGB as stored in the file, with no colour profile applied and no stain normalisation"
 
@@ -22,7 +24,7 @@ class TrainingData(Record):
     patches: int
     sites: int  # 0 if none was named
     mpp_assumed: bool
-    slides_without_tumour: int = 0  # they took no part, since the finder found too little in them
+    slides_without_tumour: int = 0  # left out, since the finder found too little tumour
 
 
 class FinderFacts(Record):
@@ -30,7 +32,7 @@ class FinderFacts(Record):
 
     checksum: str  # that it had as a model of its own
     tissues: tuple[str, ...] = Field(min_length=1)  # its classes other than tumour
-    corrected_for: tuple[str, ...] = ()  # the diagnoses whose tumour it had to be taught
+    corrected_for: tuple[str, ...] = ()  # the diagnoses whose tumour it missed at first
 
 
 class Validation(Record):
@@ -57,13 +59,13 @@ class Rules(Record):
     cases: int
     calls: dict[str, int]
     right_calls: dict[str, int]
-    coverage: float  # how often the call or differential held the true class
+    coverage: float  # how often the call or differential included the true class
 
 
 class Calibration(Record):
     """Turns the mean log probability of a region's patches into the region's probabilities."""
 
-    focus: float  # how much more decisive patches count; 0 is the plain geometric mean
+    aggregator: AnyAggregator  # as fitted
     matrix: tuple[tuple[float, ...], ...]  # from centred logs to logits, at the smallest area
     growth: float  # the power of the area by which the logits grow
     biases: tuple[float, ...]
@@ -72,6 +74,20 @@ class Calibration(Record):
     rules: tuple[Rules, ...] = Field(min_length=1)  # from small regions to whole slides
     # These diagnoses are never called, since the model may know them only by their site's stain.
     confounded_with_site: tuple[str, ...] = ()
+
+    @model_validator(mode="before")
+    @classmethod
+    def _from_format_1(cls, fields: Any) -> Any:
+        """The first release had one aggregator, and stored only its focus."""
+        if isinstance(fields, dict) and "focus" in fields:
+            fields = dict(fields)
+            fields["aggregator"] = {"kind": "geometric-mean", "focus": fields.pop("focus")}
+        return fields
+
+    @property
+    def focus(self) -> float:
+        """How much more a decisive patch counts, if the aggregator is a geometric mean."""
+        return float(getattr(self.aggregator, "focus", 0))
 
 
 class Card(Record):
@@ -103,7 +119,11 @@ class Card(Record):
     @property
     def diagnostic(self) -> np.ndarray:
         """Which classes of the heatmap are diagnoses."""
-        return np.isin(self.map_classes, self.diagnoses)
+        return diagnostic_mask(self.map_classes, self.diagnoses)
+
+    @property
+    def aggregator(self) -> Aggregator | None:
+        return self.calibration.aggregator if self.calibration else None
 
     @property
     def other_tissues(self) -> tuple[str, ...]:

@@ -2,17 +2,25 @@
 
 from collections.abc import Iterable
 from dataclasses import dataclass, field
+from functools import cached_property
 from pathlib import Path
 from typing import NamedTuple
 
 import numpy as np
+from safetensors.numpy import save
 
 from napari_ovarian.features.extractor import Extractor
+from napari_ovarian.features.parts import Arrays, digest
 from napari_ovarian.models.card import Card
 from napari_ovarian.models.classifiers import Classifier, log_softmax
-from napari_ovarian.models.familiarity import Familiarity
+from napari_ovarian.models.novelty import NoveltyDetector
 from napari_ovarian.slides.aliases import Identified, recorded_as
 from napari_ovarian.slides.likeness import resembles, stacked
+from napari_ovarian.storage import writing
+
+VERSION = 2  # of the file's format
+METADATA_KEY = "napari-ovarian"  # There is one entry, since safetensors writes them in any order.
+FINDER_PREFIX = "finder."  # begins the names of the tumour finder's arrays
 
 
 class Prediction(NamedTuple):
@@ -30,11 +38,11 @@ class Examples(NamedTuple):
     pictures: np.ndarray  # uint8 (n, size, size, 3); size is 0 unless the trainer asked for them
 
 
-class Stated(NamedTuple):
-    """What a model's file says, word for word, since its checksum is of those words."""
+class StoredCard(NamedTuple):
+    """The card exactly as a model's file has it, since the checksum is of that text."""
 
     version: int
-    card: str
+    text: str
 
 
 class Finder(NamedTuple):
@@ -51,9 +59,10 @@ class Finder(NamedTuple):
         return found | (vectors @ self.correction[:-1] + self.correction[-1] > 0)
 
     def rejects(self, unfamiliar: np.ndarray) -> np.ndarray:
-        """What is foreign, such as an immunostain, and so no tumour to subtype.
+        """Which unfamiliar patches, such as those of an immunostain, must get no subtype.
 
-        Only a model that screens can tell. To any other, a new patient may be unfamiliar.
+        Only a model trained to screen for them can tell. Any other may find a new patient
+        unfamiliar.
         """
         return unfamiliar & self.model.card.screens
 
@@ -63,11 +72,11 @@ class Model:
     card: Card
     extractors: tuple[Extractor, ...] = field(repr=False)  # one for each resolution
     classifier: Classifier = field(repr=False)
-    familiarity: Familiarity = field(repr=False)
+    novelty_detector: NoveltyDetector = field(repr=False)
     examples: Examples = field(repr=False)
     seen: np.ndarray = field(repr=False)  # the `identities` of the images that it was trained on
     name: str = "unsaved"  # the file's name, which the file itself does not hold
-    stated: Stated | None = field(default=None, repr=False)  # if it was read from a file
+    stored: StoredCard | None = field(default=None, repr=False)  # if it was read from a file
     finder: Finder | None = field(default=None, repr=False)
     likenesses: np.ndarray = field(default_factory=lambda: stacked([]), repr=False)  # as `seen`
 
@@ -80,17 +89,20 @@ class Model:
     def margins(self) -> list[int]:
         return [extractor.encoder.margin for extractor in self.extractors]
 
-    @property
+    @cached_property
     def checksum(self) -> str:
         """Of all that the model holds: the same before saving, and in every later release."""
-        from napari_ovarian.models.file import checksum
+        return digest(self._stored_card().text, self._arrays())
 
-        return checksum(self)
+    @property
+    def key(self) -> str:
+        return self.checksum
 
     def save(self, path: str | Path) -> None:
-        from napari_ovarian.models.file import write_model
-
-        write_model(self, path)
+        version, card = self._stored_card()
+        with writing(path) as draft:
+            header = f"{version}\n{self.checksum}\n{card}"
+            draft.write_bytes(save(self._arrays(), {METADATA_KEY: header}))
 
     def has_seen(self, image: Identified) -> bool:
         """Whether it was trained on this image, or on a converted copy of it."""
@@ -104,7 +116,7 @@ class Model:
 
     def predict(self, vectors: np.ndarray) -> Prediction:
         scores = self.classifier.scores(vectors) * np.float32(self.card.sharpness)
-        novelty, signature = self.familiarity.transform(vectors)
+        novelty, signature = self.novelty_detector.transform(vectors)
         glass, count = np.zeros(len(scores), bool), len(self.card.classes)
         if self.card.screens:
             empty, foreign = np.exp(log_softmax(scores))[:, count:].T
@@ -112,6 +124,39 @@ class Model:
             # A patch that is more likely foreign than not passes the limit.
             novelty = np.maximum(novelty, 2 * foreign * self.card.novelty_limit)
         return Prediction(np.exp(log_softmax(scores[:, :count])), novelty, signature, glass)
+
+    def _stored_card(self) -> StoredCard:
+        """The file's own text unless the card has changed, since later releases add fields."""
+        text = self.card.model_dump_json()
+        if self.stored and Card.model_validate_json(self.stored.text).model_dump_json() == text:
+            return self.stored
+        return StoredCard(VERSION, text)
+
+    def _arrays(self) -> Arrays:
+        groups = {
+            "classifier": self.classifier.learnt,
+            "familiarity": self.novelty_detector.learnt,
+            "aggregator": self.card.aggregator.learnt if self.card.aggregator else {},
+            "examples": self.examples._asdict(),
+            "training": {"seen": self.seen},
+        }
+        if len(self.likenesses):  # Older models have none, and must keep their checksums.
+            groups["training"]["likenesses"] = self.likenesses
+        for view, extractor in enumerate(self.extractors):
+            groups[f"view{view}"] = {"maps": np.array([len(extractor.encodings)], np.int64)}
+            groups[f"view{view}.encoder"] = extractor.encoder.learnt
+            for layer, encoding in enumerate(extractor.encodings):
+                groups[f"view{view}.encoding{layer}"] = encoding.learnt
+        if self.finder:
+            card = np.frombuffer(self.finder.model._stored_card().text.encode(), np.uint8)
+            groups["finder"] = {"card": card, "correction": self.finder.correction}
+        arrays = {
+            f"{group}/{name}": np.asarray(array, order="C")
+            for group, learnt in groups.items()
+            for name, array in learnt.items()
+        }
+        inner = self.finder.model._arrays() if self.finder else {}
+        return arrays | {FINDER_PREFIX + name: array for name, array in inner.items()}
 
 
 def identities(fingerprints: Iterable[str]) -> np.ndarray:

@@ -1,21 +1,22 @@
-"""A recipe is data: the parts of a method and the scale at which it looks."""
+"""A recipe: the parts of a method, their settings, and the size of its patches."""
 
 import os
 import tomllib
 from pathlib import Path
-from typing import Annotated, Literal, Self
+from typing import Annotated, Self
 
 from pydantic import BaseModel, ConfigDict, Field, ValidationError, model_validator
 
 from napari_ovarian.errors import OvarianError
-from napari_ovarian.features.copies import Copies
+from napari_ovarian.features.augmentation import Augmentation
 from napari_ovarian.features.parts import AnyEncoder, AnyEncoding, Encoder, Needs
 from napari_ovarian.features.pooling import Pooling
+from napari_ovarian.models.aggregators import AnyAggregator, GeometricMean
 from napari_ovarian.models.classifiers import AnyClassifier, LinearSvm
 
 NAMED = Path(__file__).with_name("recipes")
 MOST_BYTES = 100_000  # of a recipe's file
-COARSE_MPP = 3.0  # from here on nuclei are dots, and there are few pixels to pay for
+COARSE_MPP = 3.0  # At this pixel size nuclei are dots, and a slower encoder is affordable.
 
 
 class Record(BaseModel):
@@ -31,7 +32,7 @@ class Recipe(Record):
     encoding: AnyEncoding
     pooling: Pooling = Pooling()
     classifier: AnyClassifier = LinearSvm()
-    # Wishes, which training meets as far as the cohort's images allow.
+    # Training comes as near to these sizes as the cohort's images allow.
     resolutions: tuple[Annotated[float, Field(ge=0.1, le=32)], ...] = Field(
         (0.5,), min_length=1, max_length=4
     )
@@ -39,7 +40,7 @@ class Recipe(Record):
     tissue_patch_px: int = Field(256, ge=64, le=1024)  # the same for a tissue model
     megapixels: float = Field(8, gt=0, le=1000)  # sampled from each patient and class, at most
     jitter: int = Field(0, ge=0, le=16)  # restained copies of each training patch
-    aggregation: Literal["learnt", "geometric-mean"] = "geometric-mean"
+    aggregation: AnyAggregator = GeometricMean()
     seed: int = Field(0, ge=0, lt=2**31)
 
     @model_validator(mode="after")
@@ -54,11 +55,11 @@ class Recipe(Record):
         return self
 
     @property
-    def copies(self) -> Copies:
+    def augmentation(self) -> Augmentation:
         any_size = self.encoder.needs.patch_px is None
         cropped = any_size and self.encoding.averages and self.pooling.levels == 1
         degraded = self.classifier.needs_degraded_patches
-        return Copies(self.jitter, degraded, cropped and self.jitter > 0)
+        return Augmentation(self.jitter, degraded, cropped and self.jitter > 0)
 
     def encoder_at(self, mpp: float) -> Encoder:
         return self.coarse_encoder if self.coarse_encoder and mpp >= COARSE_MPP else self.encoder

@@ -10,7 +10,7 @@ def check_shapes(model: Model) -> None:
         extractor.check()
     classes, length = len(model.card.classes), len(model.classifier.learnt["matrix"])
     model.classifier.check(scores=classes + 2 if model.card.screens else classes)
-    model.familiarity.check(vector=length)
+    model.novelty_detector.check(vector=length)
 
     labels, signatures, pictures = model.examples
     count = labels.size

@@ -1,54 +1,62 @@
-"""Fitting the extractors on a few patches, then streaming a whole sample through them."""
+"""From a sample's patches to their feature vectors. Whatever the store holds is not done again."""
 
-from collections.abc import Sequence
-from functools import partial
+from collections.abc import Iterator, Sequence
+from functools import cache, partial
 
 import numpy as np
 
-from napari_ovarian.features.copies import NO_COPIES, Copies
+from napari_ovarian.features import store
+from napari_ovarian.features.augmentation import NO_AUGMENTATION, Augmentation
 from napari_ovarian.features.extractor import Extractor
-from napari_ovarian.features.parts import Encoder
+from napari_ovarian.features.parts import Arrays, Encoder, Encoding
 from napari_ovarian.models.geometry import Geometry
 from napari_ovarian.models.recipe import Recipe
 from napari_ovarian.parallel import Mapper, Progress, silent, threaded
-from napari_ovarian.training.sampling import Sample, Source
+from napari_ovarian.training.sample import Sample
+from napari_ovarian.training.source_image import SourceImage
 
 LEARNING_PIXELS = 3e6  # that encoders and encodings learn from, at the finest resolution
 DESCRIPTORS = 20_000  # that an encoding learns from
-_RUN = 32  # patches in one piece of work
+
+Batch = tuple[SourceImage, np.ndarray]  # an image, and the corners of some of its patches
 
 
-def read_patches(
-    sample: Sample, margins: Sequence[int], mapper: Mapper = threaded
-) -> list[np.ndarray]:
-    """For each resolution, the sample's pixels, (n, size, size, 3)."""
-    runs = mapper(partial(_read, sample.geometry, margins), sample.by_source(_RUN))
-    return [np.stack(view) for view in zip(*(p for run in runs for p in run), strict=True)]
-
-
-def _read(
-    geometry: Geometry, margins: Sequence[int], job: tuple[Source, np.ndarray]
-) -> list[list[np.ndarray]]:
-    with job[0].open() as slide:
-        return [geometry.read(slide, margins, corner)[0] for corner in job[1]]
+def learns_features(recipe: Recipe, geometry: Geometry) -> bool:
+    """Whether the recipe's vectors depend on the patches that it is trained on."""
+    parts = *map(recipe.encoder_at, geometry.resolutions), recipe.encoding
+    return any(part.learns for part in parts)
 
 
 def fit_extractors(
     sample: Sample, recipe: Recipe, progress: Progress = silent, mapper: Mapper = threaded
 ) -> tuple[Extractor, ...]:
-    views = enumerate(sample.geometry.resolutions)
-    encoders = [recipe.encoder_at(mpp).at_view(view) for view, mpp in views]
-    learns = any(part.learns for part in (*encoders, recipe.encoding))
-    count = max(16, int(LEARNING_PIXELS / sample.geometry.views[0] ** 2)) if learns else 1
-    few = sample.take(sample.fair_share(count, recipe.seed))
-    patches = read_patches(few, [encoder.margin for encoder in encoders], mapper)
-    extractors = []
-    for view, (encoder, pixels) in enumerate(zip(encoders, patches, strict=True)):
-        progress("Learning the filters", view, len(encoders))
-        encoder = encoder.fit(pixels, recipe.seed)
-        descriptors = sample_descriptors(encoder, pixels, recipe.seed)
-        encodings = tuple(recipe.encoding.unfitted().fit(d, recipe.seed) for d in descriptors)
-        extractors.append(Extractor(encoder, encodings, recipe.pooling))
+    """One for each resolution. Recipes with the same encoder share its fit, through the store."""
+    geometry, seed, extractors = sample.geometry, recipe.seed, []
+    encoders = [recipe.encoder_at(mpp).at_view(v) for v, mpp in enumerate(geometry.resolutions)]
+    margins = [encoder.margin for encoder in encoders]
+    few = sample.take(
+        sample.fair_share(max(16, int(LEARNING_PIXELS / geometry.views[0] ** 2)), seed)
+    )
+    patches = cache(lambda: read_patches(few, margins, mapper))
+
+    def fit_encoder(view: int) -> Arrays:
+        encoder = encoders[view].fit(patches()[view], seed)
+        maps = sample_descriptors(encoder, patches()[view], seed)
+        return encoder.learnt | {f"map {layer}": found for layer, found in enumerate(maps)}
+
+    def fit_encoding(descriptors: np.ndarray) -> Arrays:
+        return recipe.encoding.unfitted().fit(descriptors, seed).learnt
+
+    for view, encoder in enumerate(encoders):
+        encodings: list[Encoding] = [recipe.encoding.unfitted() for _ in range(encoder.map_count)]
+        if learns_features(recipe, geometry):
+            progress("Learning the filters", view, len(encoders))
+            arrays = store.cached(partial(fit_encoder, view), encoder, view, few.pixels_key, seed)
+            for layer, encoding in enumerate(encodings):
+                work = partial(fit_encoding, descriptors := arrays.pop(f"map {layer}"))
+                encoding.learnt.update(store.cached(work, encoding, descriptors, seed))
+            encoder.learnt.update(arrays)
+        extractors.append(Extractor(encoder, tuple(encodings), recipe.pooling))
     return tuple(extractors)
 
 
@@ -64,6 +72,15 @@ def sample_descriptors(encoder: Encoder, patches: np.ndarray, seed: int) -> list
     return [np.concatenate(layer, dtype=np.float32) for layer in layers]
 
 
+def read_patches(
+    sample: Sample, margins: Sequence[int], mapper: Mapper = threaded
+) -> list[np.ndarray]:
+    """For each resolution, the sample's pixels, (n, size, size, 3)."""
+    batches = ((source, corners) for source, _, corners in sample.by_source(store.BATCH))
+    found = mapper(partial(_read, sample.geometry, margins), batches)
+    return [np.concatenate(view) for view in zip(*(views for views, _ in found), strict=True)]
+
+
 def patch_vector(extractors: Sequence[Extractor], images: Sequence[np.ndarray]) -> np.ndarray:
     return np.concatenate([e.transform(image) for e, image in zip(extractors, images, strict=True)])
 
@@ -76,38 +93,78 @@ def vector_length(extractors: Sequence[Extractor], geometry: Geometry) -> int:
 def extract(
     sample: Sample,
     extractors: Sequence[Extractor],
-    copies: Copies = NO_COPIES,
+    augmentation: Augmentation = NO_AUGMENTATION,
     seed: int = 0,
     progress: Progress = silent,
     mapper: Mapper = threaded,
 ) -> np.ndarray:
-    """Vectors (n, versions, length), each patch's own first. Those of a damaged patch are NaN."""
+    """Vectors (n, versions, length), with the original first. Those of a damaged patch are NaN."""
     length = vector_length(extractors, sample.geometry)
-    vectors, done = np.empty((len(sample), copies.versions, length), np.float32), 0
-    work = partial(_vectors, sample.geometry, extractors, copies, seed)
-    for run in mapper(work, sample.by_source(_RUN)):
-        vectors[done : done + len(run)] = run
-        done += len(run)
-        progress("Describing patches", done, len(sample))
+    vectors, done = np.empty((len(sample), augmentation.versions, length), np.float32), 0
+    for batch in stream_vectors(sample, extractors, augmentation, seed, progress, mapper):
+        vectors[done : done + len(batch)] = batch
+        done += len(batch)
     return vectors
 
 
-def _vectors(
+def stream_vectors(
+    sample: Sample,
+    extractors: Sequence[Extractor],
+    augmentation: Augmentation,
+    seed: int,
+    progress: Progress,
+    mapper: Mapper,
+) -> Iterator[np.ndarray]:
+    """The same vectors, a few at a time, so that they need not all fit in memory."""
+    geometry, done = sample.geometry, 0
+    patch_bytes = 4 * vector_length(extractors, geometry) * augmentation.versions
+    method = store.key_of(geometry, extractors)
+    jobs = [
+        (store.key_of(method, source.pixels_key, number), source, corners)
+        for source, number, corners in sample.by_source(
+            max(1, int(store.ENTRY_BYTES / patch_bytes))
+        )
+    ]
+    encode = partial(_encode, geometry, extractors, augmentation, seed)
+    for vectors in store.patch_vectors(encode, jobs, _version_names(augmentation, seed), mapper):
+        progress("Encoding patches", done := done + len(vectors), len(sample))
+        yield vectors
+
+
+def _version_names(augmentation: Augmentation, seed: int) -> list[str]:
+    """A restained copy is the same whatever follows it. A degraded one is made from the last."""
+    copies = [f"{seed} {augmentation.cropped} {n}" for n in range(augmentation.restained)]
+    names = ["original", *copies]
+    degraded = range(augmentation.versions - len(names))
+    return names + [f"{names[-1]} degraded {seed} {n}" for n in degraded]
+
+
+def _read(
+    geometry: Geometry, margins: Sequence[int], batch: Batch
+) -> tuple[list[np.ndarray], np.ndarray]:
+    """The patches at each resolution, and which of them are damaged."""
+    source, corners = batch
+    with source.open() as slide:
+        images, damage = zip(*(geometry.read(slide, margins, at) for at in corners), strict=True)
+    return [np.stack(view) for view in zip(*images, strict=True)], np.any(damage, axis=(1, 2))
+
+
+def _encode(
     geometry: Geometry,
     extractors: Sequence[Extractor],
-    copies: Copies,
+    augmentation: Augmentation,
     seed: int,
-    job: tuple[Source, np.ndarray],
+    batch: Batch,
 ) -> np.ndarray:
-    source, corners = job
-    margins, vectors = [extractor.encoder.margin for extractor in extractors], []
-    with source.open() as slide:
-        for corner in corners:
-            images, damaged = geometry.read(slide, margins, corner)
-            views = [
-                copies.of(image, margin, source.rng(seed, *corner))
-                for image, margin in zip(images, margins, strict=True)
-            ]
-            found = np.stack([patch_vector(extractors, one) for one in zip(*views, strict=True)])
-            vectors.append(found * np.nan if damaged.any() else found)
-    return np.stack(vectors)
+    (source, corners), columns = batch, []
+    views, damaged = _read(geometry, [e.encoder.margin for e in extractors], batch)
+    for extractor, patches in zip(extractors, views, strict=True):
+        images = [
+            image
+            for patch, at in zip(patches, corners, strict=True)
+            for image in augmentation.apply(patch, extractor.encoder.margin, source.rng(seed, *at))
+        ]
+        columns.append(extractor.transform_batch(images))
+    vectors = np.hstack(columns, dtype=np.float32).reshape(len(corners), augmentation.versions, -1)
+    vectors[damaged] = np.nan
+    return vectors

@@ -1,25 +1,25 @@
-"""How far a recipe, or a finished model, can be trusted on patients that it has not seen."""
+"""Testing a recipe, or a finished model, on patients that it has not seen."""
 
 import logging
-from collections.abc import Callable, Iterator, Sequence
-from contextlib import contextmanager
+from collections.abc import Callable, Sequence
 from pathlib import Path
 
 from napari_ovarian.cohorts.cohort import Cohort, read_cohort
 from napari_ovarian.errors import OvarianError
-from napari_ovarian.evaluation.comparison import Workshop, compare, variants
-from napari_ovarian.evaluation.finished import new_to, score_model
+from napari_ovarian.evaluation.comparison import compare
+from napari_ovarian.evaluation.external import new_to, score_model
 from napari_ovarian.evaluation.folds import choose_split
-from napari_ovarian.evaluation.results import BASELINE, Entry, Evaluation
+from napari_ovarian.evaluation.optimism import UNNAMED
+from napari_ovarian.evaluation.results import Evaluation, EvaluationEntry
+from napari_ovarian.evaluation.sweeps import BASELINE, variants
 from napari_ovarian.models.card import Task
 from napari_ovarian.models.model import Model
 from napari_ovarian.models.recipe import Recipe, load_recipe
-from napari_ovarian.parallel import Mapper, Progress, silent
+from napari_ovarian.parallel import Progress, silent
 from napari_ovarian.storage import require_writable
-from napari_ovarian.training.sampling import Source
+from napari_ovarian.training.source_image import SourceImage
 from napari_ovarian.workflows.catalogue import load_model
 from napari_ovarian.workflows.cluster import mapper_for
-from napari_ovarian.workflows.resuming import checkpoints
 from napari_ovarian.workflows.train import (
     TumourModel,
     checked_task,
@@ -29,7 +29,6 @@ from napari_ovarian.workflows.train import (
 )
 
 AnyRecipe = Recipe | str | Path
-UNNAMED = "The cohort does not name every patient, so one patient may be on both sides of the test."
 _log = logging.getLogger(__name__)
 
 
@@ -86,24 +85,27 @@ def evaluate(
         cohort, kind, mpp, progress, count_classes=model is None, checked=checked
     )
 
-    with _workshop(scheduler, progress) as shop:
+    with mapper_for(scheduler, progress) as mapper:
         if model is None:
-            entries, notes = compare(sources, kind, sweeps, plan, shop, finder), list[str]()
+            entries = compare(sources, kind, sweeps, plan, finder, progress, mapper)
+            notes: list[str] = []
         else:
             sources, notes = new_to(model, sources, cohort.source)
-            entries = [score_model(model, sources, cohort.source, shop)]
-            notes += [f"The model is marked “{model.card.note}”."] * bool(model.card.note)
+            entries = [score_model(model, sources, progress, mapper)]
+            if model.card.note:
+                notes.append(f"The model carries this note: “{model.card.note}”.")
             try:
-                entries += compare(sources, kind, sweeps, plan, shop, finder)
+                entries += compare(sources, kind, sweeps, plan, finder, progress, mapper)
             except OvarianError:
                 notes.append("There is no baseline, since these slides are too few to train one.")
-        _name_apart(entries)
+    _name_apart(entries)
+    if not cohort.names_patients:
         for entry in entries:
-            entry.optimistic += [UNNAMED] * (not cohort.names_patients)
-        notes += _colour_notes(entries) + _finder_notes(entries) + _untested(sources, entries[0])
-        evaluation = Evaluation(kind, entries, notes)
-        if out is not None:
-            write_evaluation(Path(out), evaluation, progress)
+            entry.optimistic.append(UNNAMED)
+    notes += _colour_notes(entries) + _finder_notes(entries) + _untested(sources, entries[0])
+    evaluation = Evaluation(kind, entries, notes)
+    if out is not None:
+        write_evaluation(Path(out), evaluation, progress)
     return evaluation
 
 
@@ -119,23 +121,20 @@ def _with_baseline(asked: Sequence[AnyRecipe]) -> list[Recipe]:
     return [*(recipe for recipe in recipes if recipe != baseline), baseline]
 
 
-def _name_apart(entries: Sequence[Entry]) -> None:
+def _name_apart(entries: Sequence[EvaluationEntry]) -> None:
     counts: dict[str, int] = {}
     for entry in entries:
         count = counts[entry.name] = counts.get(entry.name, 0) + 1
-        entry.name += f" ({count})" * (count > 1)
+        if count > 1:
+            entry.name += f" ({count})"
 
 
-def _colour_notes(entries: Sequence[Entry]) -> list[str]:
+def _colour_notes(entries: Sequence[EvaluationEntry]) -> list[str]:
     """A sentence for each entry whose 95% interval does not lie above the baseline's score."""
-    colour = {
-        entry.train_size: entry.headline.figures["balanced_accuracy"].value
-        for entry in entries
-        if entry.is_baseline
-    }
+    colour = {entry.train_size: entry.score.value for entry in entries if entry.is_baseline}
     notes = []
     for entry in entries:
-        value, interval = entry.headline.figures["balanced_accuracy"]
+        value, interval = entry.score
         baseline = colour.get(entry.train_size)
         if entry.is_baseline or value is None or baseline is None:
             continue
@@ -148,13 +147,13 @@ def _colour_notes(entries: Sequence[Entry]) -> list[str]:
     return notes
 
 
-def _finder_notes(entries: Sequence[Entry]) -> list[str]:
-    """Each recipe has patches of its own size, so the finder may not fare alike with all."""
+def _finder_notes(entries: Sequence[EvaluationEntry]) -> list[str]:
+    """Each recipe has patches of its own size, so the finder's results may differ."""
     names: dict[str, list[str]] = {}
     for entry in entries:
         notes = finder_notes(entry.sample)
         if count := len(entry.sample.without_tumour):
-            notes.append(f"Slides with too little tumour, which get no subtype: {count:,}.")
+            notes.append(f"Slides with too little tumour for a subtype: {count:,}.")
         for note in notes:
             names.setdefault(note, []).append(entry.name)
     return [
@@ -163,19 +162,7 @@ def _finder_notes(entries: Sequence[Entry]) -> list[str]:
     ]
 
 
-def _untested(sources: Sequence[Source], entry: Entry) -> list[str]:
+def _untested(sources: Sequence[SourceImage], entry: EvaluationEntry) -> list[str]:
     sampled = {entry.sample.sources[i].row.slide for i in set(entry.sample.source)}
     empty = {source.row.slide for source in sources} - sampled
-    return [f"Slides with no usable tissue, which take no part: {len(empty):,}."] * bool(empty)
-
-
-@contextmanager
-def _workshop(scheduler: str | None, progress: Progress) -> Iterator[Workshop]:
-    with mapper_for(scheduler, progress) as mapper, checkpoints() as kept:
-
-        @contextmanager
-        def briefly() -> Iterator[Mapper]:
-            with checkpoints() as passing:
-                yield passing.mapper(mapper)
-
-        yield Workshop(progress, mapper, kept.mapper(mapper), kept.mapper(map), briefly)
+    return [f"Slides left out because they have no usable tissue: {len(empty):,}."] if empty else []

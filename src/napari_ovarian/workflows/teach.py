@@ -1,25 +1,25 @@
-"""A tissue model from a few regions drawn a moment ago, on the bundled encoder."""
+"""Training a tissue model in seconds, from a few regions drawn in the viewer."""
 
 from collections.abc import Sequence
 from dataclasses import replace
 
 import numpy as np
 
-from napari_ovarian.cohorts.checks import RowFacts
+from napari_ovarian.cohorts.checks import image_facts
 from napari_ovarian.cohorts.rows import Labels, Row
 from napari_ovarian.errors import OvarianError
 from napari_ovarian.models.model import Model
 from napari_ovarian.models.recipe import load_recipe
 from napari_ovarian.slides.regions import Region
 from napari_ovarian.slides.slide import Slide
-from napari_ovarian.training.extraction import extract, fit_extractors
-from napari_ovarian.training.fitting import model_from
-from napari_ovarian.training.sampling import Source, draw_sample
+from napari_ovarian.training.fitting import fit_model
+from napari_ovarian.training.sampling import draw_sample
 from napari_ovarian.training.scale import choose_geometry
+from napari_ovarian.training.source_image import SourceImage
 
 NOTE = "taught from drawn regions, not validated"
 MEGAPIXELS = 0.8  # of each class, over all the slides
-NOVELTY_ROOM = 3.0  # a few regions show far less variety than a slide has
+NOVELTY_ROOM = 3.0  # A few regions show far less variety than a whole slide.
 
 
 def teach(lessons: Sequence[tuple[Slide, Sequence[Region]]]) -> Model:
@@ -28,12 +28,11 @@ def teach(lessons: Sequence[tuple[Slide, Sequence[Region]]]) -> Model:
     for number, (slide, regions) in enumerate(lessons):
         drawn = [replace(r, label=spell(r.label)) if r.label else r for r in regions]
         if any(region.label and not region.excluded for region in drawn):
-            slide.require_analysable()
             name = str(slide.path)
             row = Row(number, slide.path, None, "", None, None, None, name, None, False, None)
             drawn = [region for region in drawn if region.label or region.excluded]
-            facts = RowFacts(slide.shape, slide.known_pixel_size(), slide.fingerprint, drawn)
-            sources.append(Source(row, facts))
+            facts = replace(image_facts(slide), regions=drawn)
+            sources.append(SourceImage(row, facts))
     if len({label for source in sources for label in source.labels}) < 2:
         raise OvarianError("Teaching needs two classes; label a region of another class.")
 
@@ -49,18 +48,17 @@ def teach(lessons: Sequence[tuple[Slide, Sequence[Region]]]) -> Model:
             f"The regions labelled {sample.classes[counts.argmin()]!r} hold too little tissue; "
             f"draw one at least {2 * geometry.patch_um:.0f} µm across."
         )
-    # With no patients to hold out, the upper and lower halves of each class stand in for two.
+    # With no patients to hold out, the upper and lower halves of each class are treated as two.
     halves = np.zeros(len(sample), np.intp)
     for k in range(len(sample.classes)):
         halves[np.flatnonzero(sample.labels == k)[counts[k] // 2 :]] = 1
     twins = tuple(
-        Source(replace(row, patient=half), facts) for row, facts in sources for half in "ab"
+        replace(one, row=replace(one.row, patient=half)) for one in sources for half in "ab"
     )
     sample = replace(sample, sources=twins, source=2 * sample.source + halves)
     sample = sample.take(np.argsort(sample.source, kind="stable"))
 
-    extractors = fit_extractors(sample, recipe)
-    model = model_from(sample, extract(sample, extractors, recipe.copies), recipe, extractors)
+    model = fit_model(sample, recipe)
     card = model.card.model_copy(
         update={
             "note": NOTE,

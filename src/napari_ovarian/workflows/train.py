@@ -8,7 +8,6 @@ from typing import cast, get_args
 
 from napari_ovarian.cohorts.cohort import Cohort, check_for_training, read_cohort
 from napari_ovarian.cohorts.overview import overview
-from napari_ovarian.cohorts.rows import listed
 from napari_ovarian.errors import OvarianError
 from napari_ovarian.models.card import Task
 from napari_ovarian.models.file import is_model
@@ -16,13 +15,14 @@ from napari_ovarian.models.model import Model
 from napari_ovarian.models.recipe import Recipe, load_recipe
 from napari_ovarian.parallel import Progress, silent
 from napari_ovarian.storage import require_writable
-from napari_ovarian.training.finding import tumour_sample
-from napari_ovarian.training.fitting import fit_model
-from napari_ovarian.training.sampling import Sample, Source
+from napari_ovarian.text import listed
+from napari_ovarian.training.finder import tumour_sample
+from napari_ovarian.training.fitting import check_classes, fit_model
+from napari_ovarian.training.sample import Sample
 from napari_ovarian.training.scale import choose_geometry
+from napari_ovarian.training.source_image import SourceImage
 from napari_ovarian.workflows.catalogue import load_model
 from napari_ovarian.workflows.cluster import mapper_for
-from napari_ovarian.workflows.resuming import checkpoints
 
 TumourModel = Model | str | Path | None
 _log = logging.getLogger(__name__)
@@ -45,7 +45,8 @@ def train(
     """Train a model, calibrate it on held-out patients, and write it to `out` if that is given.
 
     `task` is "diagnosis" or "tissue". With `keep_pictures` the model holds a few training
-    patches, to show beside similar fields. An interrupted run resumes when it is started again.
+    patches, to show beside similar tissue. The feature vectors are kept on disk, so an interrupted
+    run resumes, and training again on the same slides is much faster.
 
     A diagnosis model learns and subtypes only what `tumour_model`, a tissue model, finds to be
     tumour; with "none" it reads all the tissue. `remark` is told of each slide without tumour,
@@ -58,20 +59,20 @@ def train(
         _check_destination(Path(out))
     sources = labelled_sources(cohort, task, mpp, progress, checked=checked)
     geometry = choose_geometry(recipe, task, [source.facts for source in sources])
-    with mapper_for(scheduler, progress) as anywhere, checkpoints() as kept:
-        mapper = kept.mapper(anywhere)
+    with mapper_for(scheduler, progress) as mapper:
         sample = tumour_sample(sources, geometry, task, recipe, finder, progress, mapper)
         for sentence in finder_notes(sample):
             remark(sentence)
         for slide in sample.without_tumour:
             remark(
-                f"Too little tumour was found in {slide}, so it takes no part; if it has some, "
+                f"Too little tumour was found in {slide}, so it was left out; if it has some, "
                 "outline that and class the region as tumour."
             )
+        check_classes(sample)
         model = fit_model(sample, recipe, progress, mapper, keep_pictures)
-        if out is not None:
-            model = replace(model, name=Path(out).stem)
-            model.save(out)
+    if out is not None:
+        model = replace(model, name=Path(out).stem)
+        model.save(out)
     return model
 
 
@@ -103,13 +104,13 @@ def tumour_finder(tumour_model: TumourModel, task: Task) -> Model | None:
 
 
 def finder_notes(sample: Sample) -> list[str]:
-    """What the user should know of how the finder fared. They name no slide."""
-    if sample.finding.why_not:
-        return [f"No tumour finder is used, because {sample.finding.why_not}."]
-    if bland := sample.finding.corrected_for:
+    """What the user should know about the tumour finder. These sentences name no slide."""
+    if sample.finder_choice.why_not:
+        return [f"No tumour finder is used, because {sample.finder_choice.why_not}."]
+    if bland := sample.finder_choice.corrected_for:
         return [
-            f"The tumour finder found little tumour in the slides of {listed(bland)}, and has "
-            "learnt more from the cohort; check the heatmaps of a few such slides."
+            f"The tumour finder found little tumour in the slides of {listed(bland)}, so it "
+            "was corrected on this cohort; check the heatmaps of a few such slides."
         ]
     return []
 
@@ -127,7 +128,7 @@ def labelled_sources(
     progress: Progress,
     count_classes: bool = True,
     checked: Callable[[str], None] = _log.info,
-) -> list[Source]:
+) -> list[SourceImage]:
     """The cohort's rows, once all of them have been checked."""
     if isinstance(cohort, Cohort):
         cohort = cohort.with_mpp(mpp)
@@ -136,11 +137,11 @@ def labelled_sources(
     facts = check_for_training(cohort, task, progress, count_classes=count_classes)
     for line in overview(cohort, facts, task):
         checked(line)
-    return [Source(*pair) for pair in zip(cohort, facts, strict=True)]
+    return [SourceImage(*pair) for pair in zip(cohort, facts, strict=True)]
 
 
 def _check_destination(out: Path) -> None:
-    """Before the long work, and so that a slip of the hand cannot overwrite a table or a slide."""
+    """Fail before the long work, and never overwrite a table or a slide by mistake."""
     if out.is_dir() or (out.exists() and out.stat().st_size and not is_model(out)):
         raise OvarianError(f"{out} exists and is not a model; choose another name for the model.")
     require_writable(out)

@@ -1,29 +1,26 @@
-"""Fitting a classifier whose settings are chosen on patients that it has not seen."""
+"""The classifier stage. Its settings are chosen on patients that it has not seen."""
 
 from collections.abc import Iterator
 from dataclasses import dataclass
 
 import numpy as np
 
-from napari_ovarian.cohorts.checks import is_loose_field
-from napari_ovarian.diagnosis.aggregation import Patches
-from napari_ovarian.diagnosis.calibration import Case, fit_sharpness
-from napari_ovarian.models.classifiers import Classifier, Lesson, log_softmax
-from napari_ovarian.models.familiarity import principal_axes
+from napari_ovarian.models.classifiers import Classifier, TrainingSet, log_softmax
+from napari_ovarian.models.novelty import principal_axes
 from napari_ovarian.models.recipe import Recipe
 from napari_ovarian.parallel import Progress, silent
-from napari_ovarian.training.sampling import Sample
+from napari_ovarian.training.sample import Sample
 from napari_ovarian.training.splits import patient_folds, site_folds
 
 FOLDS = 5
-DIMENSIONS = 1024  # longer vectors are classified by their leading principal components
-WHOLE = 3072  # but up to this length, only if there are so few patches that this loses nothing
+DIMENSIONS = 1024  # Longer vectors are classified by their leading principal components.
+UNREDUCED = 3072  # Up to this length they are reduced only if that loses nothing, with few patches.
 AXIS_PATCHES = 4000  # that the components are found from
-DRIFT_PATCHES = 4000  # whose worn copies show a classifier what to ignore
+SHIFT_PATCHES = 4000  # whose degraded copies show a classifier what to ignore
 
 
 @dataclass(frozen=True)
-class Fit:
+class FittedClassifier:
     classifier: Classifier
     sharpness: float
     scale: np.ndarray  # of each entry of the vectors
@@ -37,27 +34,29 @@ class Fit:
 
 def fit_classifier(
     sample: Sample, vectors: np.ndarray, recipe: Recipe, progress: Progress = silent
-) -> Fit:
+) -> FittedClassifier:
     """From vectors (n, versions, length), of which only the first version is ever tested."""
     part, patients = recipe.classifier, sample.groups("patient")
     centre, scale, axes = _space(vectors, part.standardise)
-    x = _projected(vectors[:, : recipe.copies.taught], centre, scale, axes)
-    some = sample.fair_share(DRIFT_PATCHES, recipe.seed)
-    drifts = _projected(recipe.copies.drifts(vectors[some]), np.zeros_like(centre), scale, axes)
+    x = _projected(vectors[:, : recipe.augmentation.training_versions], centre, scale, axes)
+    some = sample.fair_share(SHIFT_PATCHES, recipe.seed)
+    shifts = _projected(
+        recipe.augmentation.shifts(vectors[some]), np.zeros_like(centre), scale, axes
+    )
     targets = np.eye(len(sample.classes), dtype=bool)[sample.labels]
 
     def fits(kept: np.ndarray, penalties: tuple[float, ...]) -> Iterator[Classifier]:
         weights = balanced_weights(sample.labels[kept], patients[kept])
         _, versions, length = x.shape
-        lesson = Lesson(
+        training_set = TrainingSet(
             x[kept].reshape(-1, length),
             targets[kept].repeat(versions, axis=0),
             weights.repeat(versions) / versions,
-            drifts[kept[some]].reshape(-1, length),
+            shifts[kept[some]].reshape(-1, length),
         )
-        return part.fits(lesson, penalties)
+        return part.fits(training_set, penalties)
 
-    folds, by_site = _folds(sample, recipe.seed)
+    folds, by_site = validation_folds(sample, recipe.seed)
     scores = np.empty((len(part.penalties), *targets.shape), np.float32)
     for done, test in enumerate(folds):
         progress("Validating on held-out patients", done, len(folds) + 1)
@@ -71,11 +70,11 @@ def fit_classifier(
     weights = balanced_weights(sample.labels, patients)
     sharpness = fit_sharpness(scores[best], sample.labels, weights, len(sample))
     held_out = np.exp(log_softmax(scores[best] * np.float32(sharpness)))
-    return Fit(classifier, sharpness, scale, folds, by_site, held_out)
+    return FittedClassifier(classifier, sharpness, scale, folds, by_site, held_out)
 
 
 def balanced_weights(labels: np.ndarray, patients: np.ndarray) -> np.ndarray:
-    """Classes weigh the same, and a patient's weight grows as the root of their patches."""
+    """Classes weigh the same. A patient's weight is the square root of their patch count."""
     _, group, counts = np.unique(
         patients * (labels.max() + 1) + labels, return_inverse=True, return_counts=True
     )
@@ -87,14 +86,14 @@ def balanced_weights(labels: np.ndarray, patients: np.ndarray) -> np.ndarray:
 def _space(
     vectors: np.ndarray, standardise: bool
 ) -> tuple[np.ndarray, np.ndarray, np.ndarray | None]:
-    """The centre, the scale that gives a mean squared length of 1, and axes if there must be."""
+    """The centre, the scale that gives a mean squared length of 1, and axes for long vectors."""
     some = vectors[:: len(vectors) // AXIS_PATCHES + 1, 0]
     centre = some.mean(axis=0)
     some = some - centre
     variances = np.einsum("ij,ij->j", some, some) / len(some) + np.float32(1e-12)
     scale = (variances + 0.01 * variances.mean()) ** -0.5 if standardise else np.ones_like(centre)
     scale /= np.sqrt(variances @ scale**2)
-    if len(centre) <= (WHOLE if len(some) > DIMENSIONS else DIMENSIONS):
+    if len(centre) <= (UNREDUCED if len(some) > DIMENSIONS else DIMENSIONS):
         return centre, scale, None
     some *= scale
     return centre, scale, principal_axes(some, DIMENSIONS)[0]
@@ -112,7 +111,7 @@ def _projected(
     return flat.reshape(*vectors.shape[:2], axes.shape[1])
 
 
-def _folds(sample: Sample, seed: int) -> tuple[list[np.ndarray], bool]:
+def validation_folds(sample: Sample, seed: int) -> tuple[list[np.ndarray], bool]:
     """By site where the other sites can teach every class, since that is the harder test."""
     patients = sample.groups("patient")
     if all(source.row.site for source in sample.sources):
@@ -137,45 +136,20 @@ def _loss(sample: Sample, scores: np.ndarray) -> float:
     return float(-weights @ logs[np.arange(len(labels)), labels])
 
 
-def slides_of(sample: Sample) -> Iterator[tuple[np.ndarray, int]]:
-    """The patches of each slide that has one diagnosis, and its index among the diagnoses."""
-    diagnoses, slides = sample.diagnoses or sample.classes, sample.groups("slide")
-    order = np.argsort(slides, kind="stable")
-    for index in np.split(order, np.flatnonzero(np.diff(slides[order])) + 1):
-        named = {sample.classes[label] for label in set(sample.labels[index])} & set(diagnoses)
-        if len(named) == 1:
-            yield index, diagnoses.index(named.pop())
+def fit_sharpness(scores: np.ndarray, truth: np.ndarray, weights: np.ndarray, count: int) -> float:
+    """The factor that makes held-out scores into log probabilities, given `count` examples."""
+    from scipy.optimize import minimize_scalar
+
+    targets = soft_targets(truth, scores.shape[1], count)
+    found = minimize_scalar(
+        lambda log: -weights @ np.vecdot(targets, log_softmax(scores * np.exp(log))),
+        bounds=(-3, 4),
+        options={"xatol": 1e-2},
+    )
+    return float(np.exp(found.x))
 
 
-def _evidence(sample: Sample) -> Iterator[tuple[np.ndarray, int, int]]:
-    """The slides that show how far a diagnosis can be trusted, each with its patient.
-
-    Loose fields may all be of one patient, who is then on both sides of every fold. So they count
-    as one patient, and only for a diagnosis that has nothing else.
-    """
-    patients, slides = sample.groups("patient"), list(slides_of(sample))
-    loose = np.array([is_loose_field(*source) for source in sample.sources])[sample.source]
-    supported = {truth for index, truth in slides if not loose[index[0]]}
-    for index, truth in slides:
-        if not loose[index[0]]:
-            yield index, truth, int(patients[index[0]])
-        elif truth not in supported:
-            yield index, truth, -1 - truth
-
-
-def held_out_cases(sample: Sample, patches: Patches, seed: int) -> list[Case]:
-    """Each slide whole, and parts of it from one patch up, as stand-ins for drawn regions."""
-    rng, cases = np.random.default_rng(seed), []
-    patch_area = (sample.geometry.patch_um / 1e3) ** 2
-    for index, truth, patient in _evidence(sample):
-        cases.append(Case(patches.take(index), truth, patient, whole=True))
-        for count in (1, 1, 2, 4, 16):
-            if count < len(index):
-                centre = rng.choice(index)
-                distances = np.abs(sample.corners[index] - sample.corners[centre]).max(axis=1)
-                elsewhere = sample.source[index] != sample.source[centre]
-                part = patches.take(index[np.lexsort((distances, elsewhere))[:count]])
-                if count == 1:
-                    part = part._replace(areas=np.minimum(part.areas, patch_area))
-                cases.append(Case(part, truth, patient, whole=False))
-    return cases
+def soft_targets(truth: np.ndarray, classes: int, count: int) -> np.ndarray:
+    """Platt's targets: so few examples cannot show certainty, even if all were right."""
+    doubt = 1 / (count + 2)
+    return np.eye(classes)[truth] * (1 - doubt) + doubt / classes

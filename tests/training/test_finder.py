@@ -11,7 +11,7 @@ from napari_ovarian.cohorts.cohort import read_cohort
 from napari_ovarian.models.summary import describe
 from napari_ovarian.models.tumour_names import is_tumour
 from napari_ovarian.slides.regions import Region
-from napari_ovarian.training.finding import tumour_sample
+from napari_ovarian.training.finder import tumour_sample
 from napari_ovarian.workflows.train import labelled_sources
 from tests.nodules import PATIENTS, RECIPE, SIZE, UNSEEN, finder, nodule, share_of, stroma, table
 
@@ -159,7 +159,7 @@ def test_evaluation_counts_a_slide_without_tumour_as_classify_would(nodules, tmp
         without = [slide.row.path for slide in entry.slides if slide.verdict.too_little_tumour]
         assert without == [nodules.slides["stroma"]] and len(entry.slides) == count
         assert len(entry.patch.truth) == len(entry.sample.used()) < len(entry.sample)
-        assert any("too little tumour, which get no subtype: 1" in n for n in evaluation.notes)
+        assert any("too little tumour for a subtype: 1" in n for n in evaluation.notes)
     assert "unseen-stroma" not in (tmp_path / "evaluation.html").read_text()
 
 

@@ -1,0 +1,21 @@
+"""The `cache` command."""
+
+from typing import Annotated
+
+import typer
+
+from napari_ovarian.cli.shared import say
+
+
+def cache(
+    clear: Annotated[
+        bool, typer.Option("--clear", help="Delete them. No model or result is affected.")
+    ] = False,
+) -> None:
+    """Show or clear the feature vectors that are kept to make training again faster."""
+    from napari_ovarian.features import store
+
+    if clear:
+        store.clear()
+    say(f"{store.folder()} holds {store.used_bytes() / 1e6:,.0f} MB of feature vectors.")
+    say(f"The limit is {store.limit_bytes() / 1e9:g} GB; set OVARIAN_CACHE_GB to change it.")

@@ -1,0 +1,107 @@
+"""External validation: scoring a finished model on slides that are new to it."""
+
+import json
+from collections.abc import Mapping, Sequence
+from functools import partial
+from pathlib import Path
+
+import numpy as np
+
+from napari_ovarian.diagnosis.aggregation import aggregate
+from napari_ovarian.diagnosis.analysis import Analysis
+from napari_ovarian.diagnosis.patch_map import State
+from napari_ovarian.diagnosis.result import counted, findings, gather
+from napari_ovarian.diagnosis.verdict import Verdict
+from napari_ovarian.errors import OvarianError
+from napari_ovarian.evaluation.optimism import seen_before
+from napari_ovarian.evaluation.results import EvaluationEntry
+from napari_ovarian.evaluation.sweeps import dictionary_size
+from napari_ovarian.evaluation.trials import try_model
+from napari_ovarian.features import store
+from napari_ovarian.features.parts import Arrays
+from napari_ovarian.models.model import Model
+from napari_ovarian.parallel import Mapper, Progress
+from napari_ovarian.slides.regions import Region
+from napari_ovarian.training.refitting import sample_for
+from napari_ovarian.training.source_image import SourceImage
+
+
+def new_to(
+    model: Model, sources: Sequence[SourceImage], cohort: Path
+) -> tuple[list[SourceImage], list[str]]:
+    """The rows of patients none of whose images trained the model, and a note of the others."""
+    trained = [source.row for source in sources if model.has_seen(source.facts)]
+    patients, slides = {row.patient for row in trained}, {row.slide for row in trained}
+    new = [source for source in sources if source.row.patient not in patients]
+    if not new:
+        raise OvarianError(
+            f"The model {model.name} was trained on every patient in {cohort}, so nothing is left "
+            "to test; give slides of new patients, or leave out --model to cross-validate."
+        )
+    others = {source.row.slide for source in sources if source.row.patient in patients} - slides
+    note = (
+        f"Slides left out: {len(slides):,} that the model was trained on, and {len(others):,} more "
+        "of the same patients."
+    )
+    return new, [note] if trained else []
+
+
+def score_model(
+    model: Model, sources: Sequence[SourceImage], progress: Progress, mapper: Mapper
+) -> EvaluationEntry:
+    card, sample = model.card, sample_for(model, sources, progress, mapper)
+    trial = try_model(sample, np.arange(len(sample)), model, progress, mapper) if sample else None
+    if trial is None or not len(trial.places):
+        raise OvarianError(
+            f"The cohort has no usable tissue in patches of {card.geometry.patch_um:.0f} µm; check "
+            "its pixel sizes, or give larger images."
+        )
+    return EvaluationEntry(
+        card.recipe.name,
+        "slides that are new to the model",
+        sample,
+        [[trial]],
+        seen_before(sample, [trial]),
+        dictionary_size(card.recipe),
+        model=model.name,
+        name=f"model {model.name}",
+        classified=_classified(model, sources, progress, mapper) if card.diagnoses else {},
+    )
+
+
+def _classified(
+    model: Model, sources: Sequence[SourceImage], progress: Progress, mapper: Mapper
+) -> Mapping[str, tuple[Verdict, np.ndarray]]:
+    """Every slide as `classify` judges it, on all of its tissue."""
+    slides: dict[str, list[SourceImage]] = {}
+    for source in sources:
+        slides.setdefault(source.row.slide, []).append(source)
+    answers, classified = store.cached_map(partial(_classify, model), slides.values(), mapper), {}
+    for name, answer in zip(slides, answers, strict=True):
+        classified[name] = Verdict(**json.loads(str(answer["verdict"]))), answer["logs"]
+        progress("Classifying the slides", len(classified), len(slides))
+    return classified
+
+
+def _classify(model: Model, sources: Sequence[SourceImage]) -> Arrays:
+    """One slide's verdict, and the log probabilities of its forced choice."""
+    card, analyses = model.card, []
+    drawn: dict[str, list[Region]] = {}
+    for source in sources:
+        if (path := str(source.row.path)) not in drawn:
+            with source.open() as slide:
+                analyses.append(analysis := Analysis(slide, model))
+                list(analysis.fill(workers=1))
+        regions = drawn.setdefault(path, [])
+        regions += [region for region in source.facts.drawn if region not in regions]
+    result = findings(analyses, list(drawn.values()), "")
+    cells = [counted(*pair) for pair in zip(result.maps, drawn.values(), strict=True)]
+    # Where the finder sees no tumour, the choice is forced on all the tissue.
+    for maps in result.maps, [analysis.subtyped for analysis in analyses]:
+        patches, _ = gather(list(zip(maps, cells, strict=True)))
+        pooled = aggregate(patches, card.diagnostic, card.novelty_limit, card.aggregator)
+        if pooled.area:
+            break
+    verdict = {name: getattr(result, name) for name in vars(Verdict("failed"))}
+    damaged = np.array(any((one.state == State.DAMAGED).any() for one in result.maps))
+    return {"verdict": np.array(json.dumps(verdict)), "logs": pooled.logs, store.DAMAGED: damaged}

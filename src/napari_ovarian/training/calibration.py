@@ -1,0 +1,236 @@
+"""The aggregation and calibration stages: what held-out patients show about a model's verdicts."""
+
+from collections.abc import Iterator, Sequence
+from typing import NamedTuple
+
+import numpy as np
+
+from napari_ovarian.cohorts.checks import is_loose_field
+from napari_ovarian.diagnosis.aggregation import Patches, aggregate, diagnosis_logs
+from napari_ovarian.diagnosis.verdict import calibrated
+from napari_ovarian.errors import OvarianError
+from napari_ovarian.models.aggregators import Aggregator
+from napari_ovarian.models.card import Calibration, Rules
+from napari_ovarian.models.classifiers import log_softmax
+from napari_ovarian.training.classifier import soft_targets
+from napari_ovarian.training.novelty import novelty_limit
+from napari_ovarian.training.sample import Sample
+
+RIGHT = 0.9  # the share of a class's calls that validation must support, less one standard error
+LEAST_PROBABILITY = 0.8  # of a call, however well validation went
+COVERAGE, CLASS_COVERAGE = 0.94, 0.88  # how often a verdict must include the true class
+FAMILIAR = 0.97  # the share of held-out slides that count as familiar
+MIXING_PENALTY = 2.0  # the penalty on letting one class's evidence count for another
+
+
+class HeldOutCase(NamedTuple):
+    """A held-out slide, or a part of one."""
+
+    patches: Patches
+    truth: int  # among the diagnoses
+    patient: int
+    whole: bool
+
+
+def _informative_slides(sample: Sample) -> Iterator[tuple[np.ndarray, int, int]]:
+    """The slides that show how far a diagnosis can be trusted, each with its patient.
+
+    Fields of view with no slide or patient may all come from one patient, who is then on both
+    sides of every fold. So they count as one patient, and only if their diagnosis has no other.
+    """
+    patients, slides = sample.groups("patient"), list(sample.by_slide())
+    loose = np.array([is_loose_field(s.row, s.facts) for s in sample.sources])[sample.source]
+    supported = {truth for index, truth in slides if not loose[index[0]]}
+    for index, truth in slides:
+        if not loose[index[0]]:
+            yield index, truth, int(patients[index[0]])
+        elif truth not in supported:
+            yield index, truth, -1 - truth
+
+
+def held_out_cases(sample: Sample, patches: Patches, seed: int) -> list[HeldOutCase]:
+    """Each slide whole, and parts of it from one patch up, which stand for drawn regions."""
+    rng, cases = np.random.default_rng(seed), []
+    patch_area = (sample.geometry.patch_um / 1e3) ** 2
+    for index, truth, patient in _informative_slides(sample):
+        cases.append(HeldOutCase(patches.take(index), truth, patient, whole=True))
+        for count in (1, 1, 2, 4, 16):
+            if count < len(index):
+                centre = rng.choice(index)
+                distances = np.abs(sample.corners[index] - sample.corners[centre]).max(axis=1)
+                elsewhere = sample.source[index] != sample.source[centre]
+                part = patches.take(index[np.lexsort((distances, elsewhere))[:count]])
+                if count == 1:
+                    part = part._replace(areas=np.minimum(part.areas, patch_area))
+                cases.append(HeldOutCase(part, truth, patient, whole=False))
+    if not cases:
+        raise OvarianError("No slide has one diagnosis throughout; train with --task tissue.")
+    return cases
+
+
+def choose_aggregator(
+    cases: Sequence[HeldOutCase],
+    diagnoses: tuple[str, ...],
+    diagnostic: np.ndarray,
+    novelty_limit: float,
+    aggregator: Aggregator,
+) -> Aggregator:
+    """The first of its candidates, or the best of those that beat that by a standard error."""
+    slides = [case for case in cases if case.whole]
+    logs = [diagnosis_logs(case.patches.probabilities, diagnostic) for case in slides]
+    candidates = aggregator.candidates(logs, np.array([case.truth for case in slides]))
+    if len(candidates) == 1:
+        return candidates[0]
+    pooled = (_PooledCases(cases, diagnostic, novelty_limit, one) for one in candidates)
+    losses = np.array([_fitted(one, diagnoses)[1] for one in pooled])
+    gains = losses[0] - losses
+    clear = gains.mean(axis=1) > gains.std(axis=1) / np.sqrt(len(slides))
+    return candidates[int(np.argmax(gains.mean(axis=1) * clear))]
+
+
+def calibrate(
+    cases: Sequence[HeldOutCase],
+    diagnoses: tuple[str, ...],
+    diagnostic: np.ndarray,
+    novelty_limit: float,
+    aggregator: Aggregator,
+    confounded: tuple[str, ...] = (),
+) -> Calibration:
+    """The probabilities, and the rules for whole slides and for smaller regions."""
+    pooled = _PooledCases(cases, diagnostic, novelty_limit, aggregator)
+    calibration, areas, whole = _fitted(pooled, diagnoses)[0], pooled.areas, pooled.whole
+    probabilities = calibrated(calibration, pooled.logs, areas)
+    slides_from = float(np.quantile(areas[whole], 0.02, method="lower"))
+    bands = [(slides_from, whole)]
+    if slides_from > calibration.areas_mm2[0] and not whole.all():
+        small = areas <= max(slides_from, np.quantile(areas[~whole], 0.25))
+        bands.insert(0, (calibration.areas_mm2[0], small))
+    rules = tuple(
+        _rules(start, probabilities[at], pooled, at, diagnoses, confounded) for start, at in bands
+    )
+    return calibration.model_copy(update={"rules": rules, "confounded_with_site": confounded})
+
+
+class _PooledCases:
+    """The aggregate of each case, as columns."""
+
+    def __init__(
+        self,
+        cases: Sequence[HeldOutCase],
+        diagnostic: np.ndarray,
+        novelty_limit: float,
+        aggregator: Aggregator,
+    ) -> None:
+        results = [aggregate(case.patches, diagnostic, novelty_limit, aggregator) for case in cases]
+        # A whole slide counts even if no tumour was found in it.
+        kept = [
+            (result.logs, result.area or case.patches.areas.sum(), result.novelty, *case[1:])
+            for result, case in zip(results, cases, strict=True)
+            if result.area or case.whole
+        ]
+        columns = map(np.array, zip(*kept, strict=True))
+        self.logs, self.areas, self.novelty, self.truth, self.patients, self.whole = columns
+        self.aggregator = aggregator
+
+
+def _fitted(pooled: _PooledCases, diagnoses: tuple[str, ...]) -> tuple[Calibration, np.ndarray]:
+    """A calibration without rules yet, and its log loss on each whole slide."""
+    from scipy.optimize import minimize
+
+    whole, size = pooled.whole, len(diagnoses)
+    counts = np.bincount(pooled.truth[whole], minlength=size)
+    priors = np.log((counts + 1) / (counts + 1).sum())
+    targets = soft_targets(pooled.truth, size, len(np.unique(pooled.patients)))
+    weights = np.where(whole, 1, 0.5 * whole.sum() / max((~whole).sum(), 1))
+    least, most = np.quantile(pooled.areas, [0.01, 0.99], method="nearest").tolist()
+    spans = np.log(np.clip(pooled.areas, least, most) / least)
+    centred = pooled.logs - pooled.logs.mean(axis=1, keepdims=True)
+
+    def loss(values: np.ndarray) -> tuple[float, np.ndarray]:
+        """With its gradient. A penalty holds it near one sharpness and the class frequencies."""
+        growth, sharpness, shifts, mixing = *values[:2], values[2 : 2 + size], values[2 + size :]
+        leads = centred * np.exp(growth * spans + sharpness)[:, None]
+        logits = leads + leads @ mixing.reshape(size, size)
+        logs = log_softmax(logits + priors + shifts)
+        errors = weights[:, None] * (np.exp(logs) - targets)
+        stretch = np.vecdot(errors, logits)
+        gradient = np.concatenate(
+            [
+                [stretch @ spans, stretch.sum()],
+                errors.sum(axis=0) + 2 * shifts,
+                (leads.T @ errors).ravel() + 2 * MIXING_PENALTY * mixing,
+            ]
+        )
+        penalty = shifts @ shifts + MIXING_PENALTY * mixing @ mixing
+        return penalty - weights @ np.vecdot(targets, logs), gradient
+
+    free = size + size * size
+    bounds = [(0, 0.5), (-4, 2)] + [(None, None)] * free
+    values = minimize(loss, np.zeros(2 + free), jac=True, bounds=bounds).x
+    matrix = np.exp(values[1]) * (np.eye(size) + values[2 + size :].reshape(size, size))
+    calibration = Calibration.model_construct(
+        aggregator=pooled.aggregator,
+        matrix=tuple(map(tuple, matrix.tolist())),
+        growth=float(values[0]),
+        biases=tuple((priors + values[2 : 2 + size]).tolist()),
+        areas_mm2=(least, most),
+        frequencies=dict(zip(diagnoses, (counts / counts.sum()).tolist(), strict=True)),
+        rules=(),
+    )
+    probabilities = calibrated(calibration, pooled.logs[whole], pooled.areas[whole])
+    return calibration, -np.vecdot(targets[whole], np.log(probabilities + 1e-12))
+
+
+def _rules(
+    start: float,
+    probabilities: np.ndarray,
+    pooled: _PooledCases,
+    band: np.ndarray,
+    diagnoses: tuple[str, ...],
+    confounded: tuple[str, ...],
+) -> Rules:
+    truth, patients = pooled.truth[band], pooled.patients[band]
+    leader, confidence = probabilities.argmax(axis=1), probabilities.max(axis=1)
+    right = leader == truth
+    call_at, called = {}, np.zeros(len(truth), bool)
+    for k, name in enumerate(diagnoses):
+        if name in confounded:
+            continue
+        for threshold in np.arange(LEAST_PROBABILITY, 1, 0.01):
+            calls = (leader == k) & (confidence >= threshold)
+            if (
+                calls.any()
+                and _lower_bound(right[calls].mean(), len(set(patients[calls]))) >= RIGHT
+            ):
+                call_at[name] = round(float(threshold), 2)
+                called |= calls
+                break
+
+    # Conformal thresholds. They make no difference to whether a call is right.
+    held = np.where(called, np.where(right, 1.0, 0.0), probabilities[np.arange(len(truth)), truth])
+    overall = _kept_above(held, COVERAGE)
+    possible_at = [
+        min(overall, _kept_above(held[truth == k], CLASS_COVERAGE)) for k in range(len(diagnoses))
+    ]
+    return Rules(
+        from_mm2=start,
+        call_at=call_at,
+        possible_at=dict(zip(diagnoses, possible_at, strict=True)),
+        novelty_limit=novelty_limit(pooled.novelty[band], FAMILIAR),
+        cases=len(truth),
+        calls={name: int((leader[called] == k).sum()) for k, name in enumerate(diagnoses)},
+        right_calls={n: int((leader[called & right] == k).sum()) for k, n in enumerate(diagnoses)},
+        coverage=float(np.where(called, right, held >= np.array(possible_at)[truth]).mean()),
+    )
+
+
+def _kept_above(values: np.ndarray, coverage: float) -> float:
+    """The threshold that a new value reaches with this probability; 0 if there are too few."""
+    missed = int((1 - coverage) * (len(values) + 1))
+    return float(np.sort(values)[missed - 1]) if missed else 0.0
+
+
+def _lower_bound(share: float, count: int) -> float:
+    """Wilson's, at one standard error. It takes nine patients, all right, to reach 0.9."""
+    spread = np.sqrt(share * (1 - share) * count + 0.25)
+    return round(float((share * count + 0.5 - spread) / (count + 1)), 6)
