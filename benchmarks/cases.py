@@ -22,6 +22,7 @@ from benchmarks.big_slide import ROOT
 from napari_ovarian.demo.phantoms import draw_phantom
 from napari_ovarian.models.subtypes import SUBTYPES
 from napari_ovarian.plugin.launch import PLUGIN, open_window
+from napari_ovarian.plugin.workstation import Workstation
 from napari_ovarian.reading.project import FOLDER
 from napari_ovarian.slides.pyramid import write_pyramid
 from napari_ovarian.slides.regions import Region
@@ -30,7 +31,7 @@ from napari_ovarian.slides.slide import Slide
 CASES, EVERY = 50, 10
 
 
-def worklist(size: int) -> Path:
+def make_worklist(size: int) -> Path:
     """Shifted copies of five phantoms, which are different slides to every cache."""
     folder = ROOT / "build" / f"worklist-{size}"
     for subtype in SUBTYPES:
@@ -57,29 +58,30 @@ def main() -> None:
     parser.add_argument("--model", default="demo")
     options = parser.parse_args()
     size = 768 if options.small else 3072
-    viewer = open_window(worklist(size), options.model)
+    viewer = open_window(make_worklist(size), options.model)
     dock = viewer.window.add_plugin_dock_widget(PLUGIN, "Cases")[1]
-    desk, page, process = dock.desk, dock.reading, psutil.Process()
+    station, page, process = Workstation.of(viewer), dock.read, psutil.Process()
+    worklist, state = station.worklist, station.pane.state
 
     def idle() -> bool:
-        return desk.jobs.idle and desk.station.jobs.idle
+        return worklist.jobs.idle and state.jobs.idle
 
     wait_until(idle)
-    desk.begin("Benchmark")
+    worklist.begin("Benchmark")
     print(f"{CASES} phantoms of {size} × {size} pixels\n")
     print("| Cases read | Memory, MB | Slides held | Open files | Next case, median s |")
     print("|---|---|---|---|---|")
     waits = []
     for number in range(1, CASES + 1):
         wait_until(idle)
-        desk.station.set_regions([Region(shapely.box(*[size / 3] * 2, *[size / 2] * 2))])
+        state.set_regions([Region(shapely.box(*[size / 3] * 2, *[size / 2] * 2))])
         page.notes.setPlainText(f"Note {number}")
         page.form.subtypes["EC"].click()
         page.form.confidences["certain"].click()
         for _ in "commit", "sign":
             page.commit.click()
             wait_until(idle)
-        assert desk.history.signed and desk.station.result
+        assert worklist.case.history.signed and state.result
         if number % EVERY == 0:
             memory = process.memory_info().rss / 1e6
             held = sum(type(one) is Slide for one in gc.get_objects())
@@ -90,7 +92,7 @@ def main() -> None:
             waits.clear()
         began = time.perf_counter()
         dock.next.click()
-        wait_until(lambda: desk.workup)
+        wait_until(lambda: worklist.case)
         waits.append(time.perf_counter() - began)
     viewer.close()
 

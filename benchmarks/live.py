@@ -1,4 +1,4 @@
-"""Live review: the cost to a pan, the longest callback, a new view, and a lesson.
+"""Live review: the cost to a pan, the longest callback, a new view, and teaching.
 
     xvfb-run -a -s "-screen 0 2700x1300x24" python -m benchmarks.live [--small]
 
@@ -19,7 +19,6 @@ from qtpy.QtWidgets import QApplication
 
 from benchmarks.big_slide import big_slide
 from napari_ovarian.diagnosis.patch_map import State
-from napari_ovarian.plugin.docks.train.teacher import Teacher
 from napari_ovarian.plugin.launch import open_window
 from napari_ovarian.plugin.workstation import Workstation
 from napari_ovarian.slides.regions import Region
@@ -54,12 +53,13 @@ class Reader:
         self.app = app
         self.viewer = open_window()
         gc.freeze()  # as `view` does
-        self.station = Workstation.of(self.viewer)
+        self.pane = Workstation.of(self.viewer).pane
+        self.state = self.pane.state
         slide = big_slide(20_000, 16_000) if small else big_slide(100_000, 80_000)
-        self.station.open(slide, regions=[])  # so that no lesson is saved for the next run
-        self.canvas = self.viewer.window._qt_viewer.canvas.native
+        self.pane.open(slide, regions=[])  # These regions are not saved for the next run.
+        self.canvas = self.pane.canvas
         self.canvas.setFixedSize(*CANVAS)
-        self.station.prepare()
+        self.state.prepare()
         self.rest()
 
     def until(self, condition: Callable[[], bool]) -> None:
@@ -69,23 +69,23 @@ class Reader:
     def rest(self) -> None:
         end = time.perf_counter() + 0.5
         QTimer.singleShot(550, lambda: None)
-        self.until(lambda: time.perf_counter() > end and self.station.jobs.idle)
+        self.until(lambda: time.perf_counter() > end and self.state.jobs.idle)
 
     def go(self, place: np.ndarray) -> None:
         """Our part in a move of the camera counts as a callback too, with napari's."""
         start = time.perf_counter()
-        self.station.microscope.centre(place)
+        self.pane.camera.centre(place)
         self.app.held.append((time.perf_counter() - start, "camera"))
 
     def pan(self, place: np.ndarray, times: float, live: bool) -> float:
         """The mean frame of a drag over tissue that has been neither read nor mapped."""
-        station, frames = self.station, []
-        station.live.switch(False)
-        station.microscope.magnify(times)
+        pane, state, frames = self.pane, self.state, []
+        pane.live.switch(False)
+        pane.camera.magnify(times)
         self.go(place)
         self.rest()
-        station.live.switch(live)
-        step = np.array([0, PAN_PX / self.viewer.scene.camera.zoom / station.slide.mpp])
+        pane.live.switch(live)
+        step = np.array([0, PAN_PX / self.viewer.scene.camera.zoom / state.slide.mpp])
         for index in range(1, PAN_STEPS + 1):
             start = time.perf_counter()
             self.go(place + index * step)
@@ -94,49 +94,49 @@ class Reader:
             self.canvas.makeCurrent()
             GL.glFinish()
             frames.append(time.perf_counter() - start)
-        station.live.switch(False)
+        pane.live.switch(False)
         return mean(frames)
 
     def jump(self, place: np.ndarray) -> float:
         """From the move until the layer holds every cell in view."""
-        station, patch_map = self.station, self.station.analysis.map
+        pane, state, patch_map = self.pane, self.state, self.state.analysis.map
         start = time.perf_counter()
         self.go(place)
-        cells = patch_map.grid.cells_in(station.microscope.view)
+        cells = patch_map.grid.cells_in(pane.camera.view)
         assert (patch_map.state[cells] == State.PENDING).mean() > 0.5, "not new tissue"
-        layer = station.heatmap.classes.layer
+        layer = pane.heatmap.classes.layer
         labels = layer.data[0] if layer.multiscale else layer.data
 
         def shown() -> bool:
-            state = patch_map.state[cells]
-            wanted = (state >= State.PENDING) & (state <= State.UNFAMILIAR)
-            return labels[cells][wanted].all() and not station.jobs.running("paint")
+            kinds = patch_map.state[cells]
+            wanted = (kinds >= State.PENDING) & (kinds <= State.UNFAMILIAR)
+            return labels[cells][wanted].all() and not state.jobs.running("paint")
 
         self.until(shown)
         return time.perf_counter() - start
 
 
-def lesson(reader: Reader, number: int) -> float:
+def teach(reader: Reader, number: int) -> float:
     """From a new labelled region until the view shows what was learnt from it."""
-    station, teacher = reader.station, Teacher.of(reader.station)
-    top, left, _, _ = station.microscope.view.bounds
+    pane, state, teacher = reader.pane, reader.state, Workstation.of(reader.viewer).teaching
+    top, left, _, _ = pane.camera.view.bounds
     boxes = [shapely.box(top, left + 450 * i, top + 400, left + 450 * i + 400) for i in range(4)]
-    before, start = station.model, time.perf_counter()
-    station.set_regions([Region(box, label="AB"[i % 2]) for i, box in enumerate(boxes[:number])])
+    before, start = state.model, time.perf_counter()
+    state.set_regions([Region(box, label="AB"[i % 2]) for i, box in enumerate(boxes[:number])])
     teacher.set_active(True)
-    reader.until(lambda: station.model is not before and station.jobs.idle)
+    reader.until(lambda: state.model is not before and state.jobs.idle)
     return time.perf_counter() - start
 
 
 def main(small: bool) -> None:
     app = Stopwatch()
     reader = Reader(app, small)
-    station = reader.station
-    shape = np.array(station.slide.shape)
+    pane, state = reader.pane, reader.state
+    shape = np.array(state.slide.shape)
     once = app.longest()
 
-    station.microscope.magnify(20)
-    station.live.switch(True)
+    pane.camera.magnify(20)
+    pane.live.switch(True)
     reader.rest()
     app.longest()  # the first view loads the kernels
     jumps = []
@@ -156,15 +156,15 @@ def main(small: bool) -> None:
         lines.append((f"A frame of a pan at {times}×, Live on over idle", figure, "at most 1.3"))
     lines.append(("Longest callback during all that", app.longest(), "at most 50 ms"))
     lines.append(("Longest once per slide, as napari adds the heatmap's layer", once, ""))
-    station.microscope.magnify(20)
+    pane.camera.magnify(20)
     reader.go(shape / 2)
     reader.rest()
-    seconds = mean([lesson(reader, number) for number in (2, 3, 4)][1:])  # the first loads code
+    seconds = mean([teach(reader, number) for number in (2, 3, 4)][1:])  # the first loads code
     lines.append(("From a taught region to its heatmap at 20×", f"{seconds:.1f} s", "at most 2 s"))
-    print(f"| {station.name} | Measured | Target |\n|---|---|---|")
+    print(f"| {state.name} | Measured | Target |\n|---|---|---|")
     for line in lines:
         print(f"| {' | '.join(line)} |")
-    station.close()
+    pane.close()
     reader.viewer.close()
 
 

@@ -1,8 +1,9 @@
 """Viewing beside napari-wsi and an array in memory, and the memory that `convert` needs.
 
-    xvfb-run -a -s "-screen 0 1600x1000x24" python -m benchmarks.viewer [--small]
+    xvfb-run -a -s "-screen 0 1600x1000x24" python -m benchmarks.viewer [--small | --jumps]
 
 Each measurement has a fresh process. A frame is timed until its pixels have been drawn.
+--jumps stops after the comparison with napari-wsi, which it repeats more often.
 """
 
 import json
@@ -85,7 +86,7 @@ def open_nothing() -> dict[str, float]:
 
 def pan(path: str) -> dict[str, list[float]]:
     """The mean frame of a drag, over the slide and over the same levels held in memory."""
-    from napari_ovarian.plugin.reader import add_slide
+    from napari_ovarian.plugin.layers.slide import add_slide
     from napari_ovarian.slides.opening import open_slide
 
     screen = Screen()
@@ -104,7 +105,7 @@ def pan(path: str) -> dict[str, list[float]]:
             level = layer.data_level
             array, reach = layer.data[level], 2048
             middle = tuple(slice(max(0, n // 2 - reach), n // 2 + reach) for n in array.shape[:2])
-            rgb = array[middle]
+            rgb = array[middle].compute()
             screen.viewer.layers.clear()
         screen.viewer.add_image(
             [rgb, rgb[::2, ::2].copy(), rgb[::8, ::8].copy()], scale=layer.scale, units=layer.units
@@ -153,16 +154,18 @@ def row(what: str, ours: float, peer: str, theirs: float, ratio: str) -> None:
     print(f"| {what} | {1e3 * ours:.0f} ms | {peer}: {1e3 * theirs:.0f} ms | {ratio} |", flush=True)
 
 
-def main(small: bool) -> None:
+def main(small: bool, only_jumps: bool) -> None:
     path = big_slide(20_000, 16_000) if small else big_slide(100_000, 80_000)
     print(f"| {path.name} | napari-ovarian | Peer | Ratio |\n|---|---|---|---|")
     runs = [
         [measure(open_and_jump, plugin, path) for plugin in ("napari-ovarian", "napari-wsi")]
-        for _ in range(1 if small else REPEATS)
+        for _ in range(1 if small else 7 if only_jumps else REPEATS)
     ]
     for key, what in ("first", "First picture"), ("jump", "Jump at full zoom"):
         ours, theirs = (median(run[who][key] for run in runs) for who in (0, 1))
         row(what, ours, "napari-wsi", theirs, f"{theirs / ours:.1f} times as fast")
+    if only_jumps:
+        return
     pans = [measure(pan, path) for _ in runs]
     for zoom in map(str, ZOOMS):
         ours, theirs = (median(run[zoom][who] for run in pans) for who in (0, 1))
@@ -178,7 +181,7 @@ def main(small: bool) -> None:
 
 
 if __name__ == "__main__":
-    if sys.argv[1:] in ([], ["--small"]):
-        main(small=bool(sys.argv[1:]))
+    if sys.argv[1:] in ([], ["--small"], ["--jumps"]):
+        main("--small" in sys.argv, "--jumps" in sys.argv)
     else:
         print(json.dumps(globals()[sys.argv[1]](*sys.argv[2:])))

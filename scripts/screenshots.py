@@ -1,19 +1,18 @@
-"""The pictures of docs/viewer.md and the README, taken of the real window.
+"""The pictures of docs/viewer.md, docs/walkthrough.md and the README, taken of the real window.
 
 xvfb-run -a -s "-screen 0 1366x768x24" python -m scripts.screenshots
 """
 
-import io
+import tempfile
 from pathlib import Path
 
+import napari
 import numpy as np
 import shapely
-from PIL import Image
-from qtpy.QtCore import QBuffer
+from PIL import Image, ImageQt
 from qtpy.QtTest import QTest
 from qtpy.QtWidgets import QWidget
 
-from benchmarks.big_slide import DATA
 from napari_ovarian.plugin.launch import PLUGIN, open_window
 from napari_ovarian.plugin.workstation import Workstation
 from napari_ovarian.slides.regions import Region
@@ -21,95 +20,121 @@ from napari_ovarian.workflows.catalogue import load_model
 from napari_ovarian.workflows.demo import demo_slide
 from scripts.atlas import SLIDES
 
-ROOT = Path(__file__).parents[1]
+IMAGES = Path(__file__).parents[1] / "docs" / "images"
 OVARY = SLIDES["ovarianserousmicropapillary/HE"]
-PAPILLAE = 12_900, 19_900, 14_500, 21_500
-LESSONS = [
-    ("Epithelium", (1720, 1190, 2080, 1420)),
-    ("Epithelium", (760, 1170, 1080, 1370)),
-    ("Stroma", (2380, 980, 2720, 1330)),
-    ("Stroma", (1560, 870, 1950, 1010)),
-]
+PAPILLAE = shapely.box(12_900, 19_900, 14_500, 21_500)
+EXAMPLES = []
 
 
-def grab(widget: QWidget) -> Image.Image:
-    file = QBuffer()
-    widget.grab().save(file, "PNG")
-    return Image.open(io.BytesIO(bytes(file.data()))).convert("RGB")
+class Window:
+    """A window with the three docks, as `napari-ovarian view` opens it."""
+
+    def __init__(self, viewer: napari.Viewer) -> None:
+        viewer.theme = "dark"
+        self.viewer, self.station = viewer, Workstation.of(viewer)
+        self.pane, self.state = self.station.pane, self.station.pane.state
+        self.review, self.cases, self.train = (
+            viewer.window.add_plugin_dock_widget(PLUGIN, name)[1]
+            for name in ("Review", "Cases", "Train")
+        )
+
+    def settle(self) -> None:
+        owners = self.state, self.station.worklist, self.station.teaching
+        QTest.qWait(300)
+        while not all(owner.jobs.idle for owner in owners):
+            QTest.qWait(100)
+        QTest.qWait(300)
+
+    def grab(self, widget: QWidget | None = None) -> Image.Image:
+        self.settle()
+        return ImageQt.fromqpixmap((widget or self.pane.window).grab()).convert("RGB")
 
 
 def save(name: str, *pictures: Image.Image) -> None:
-    """Side by side, and in 256 colours to keep them small."""
-    joined = Image.fromarray(np.hstack(pictures))
-    small = joined.quantize(256, Image.Quantize.MAXCOVERAGE, kmeans=2, dither=Image.Dither.NONE)
-    small.save(ROOT / "docs" / "images" / f"{name}.png", optimize=True)
+    """Several pictures are put side by side."""
+    gap = np.full((pictures[0].height, 12, 3), 255, np.uint8)
+    joined = np.hstack([part for picture in pictures for part in (gap, picture)][1:])
+    Image.fromarray(joined).save(IMAGES / f"{name}.webp", quality=70, method=6)
 
 
-def main() -> None:
-    demo = load_model("demo")
-    viewer = open_window()
-    viewer.theme = "dark"
-    station = Workstation.of(viewer)
+def ovarian_slide(window: Window) -> None:
+    pane, state, review = window.pane, window.state, window.review
     ovary = OVARY.open()
     ovary.set_pixel_size(ovary.mpp, "assumed")
-    station.open(ovary, regions=[])  # which are not saved
-    viewer.window._qt_viewer.dockLayerList.raise_()
-    review, train = (
-        viewer.window.add_plugin_dock_widget(PLUGIN, n)[1] for n in ("Review", "Train")
-    )
-    teacher = train.teaching.teacher
-
-    def settle() -> None:
-        QTest.qWait(500)
-        while not (station.jobs.idle and teacher.jobs.idle):
-            QTest.qWait(100)
-        QTest.qWait(500)
-
-    settle()
-    viewer.reset_view()
+    pane.open(ovary, regions=[])  # These regions are not saved.
+    window.viewer.window._qt_viewer.dockLayerList.raise_()
+    window.settle()
+    window.viewer.reset_view()
+    save("opened", window.grab())
     review.classify_slide()
-    settle()
-    save("heatmap", grab(station.window))
-    station.microscope.frame(shapely.box(*PAPILLAE))
-    QTest.keyClick(viewer.window._qt_viewer.canvas.native, "o")
-    settle()
-    save("outlines", grab(station.window))
-    QTest.keyClick(viewer.window._qt_viewer.canvas.native, "o")
+    save("heatmap", window.grab())
+    pane.camera.frame(PAPILLAE)
+    pane.heatmap.change(outlines=True)
+    save("outlines", window.grab())
+    pane.heatmap.change(outlines=False)
 
-    station.open(DATA / "slides" / "CMU-1-Small-Region.svs", regions=[])
-    settle()
-    viewer.reset_view()
-    station.set_regions([Region(shapely.box(*box), label=label) for label, box in LESSONS])
-    train.parent().raise_()
-    train.teaching.label.setCurrentText("Epithelium")
-    teacher.set_active(True)
-    settle()
-    save("teaching", grab(station.window))
-    teacher.forget()
+    pane.camera.frame(PAPILLAE, 0.5)
+    state.set_regions([Region(PAPILLAE.centroid.buffer(900), "Papillae")])
+    review.tabs.setCurrentWidget(review.region_list)
+    save("region", window.grab())
+    print(state.result.composition, state.result.regions[0].composition, sep="\n")
 
-    station.set_model(demo)
-    station.open(demo_slide(), regions=[])
-    train.tabs.setCurrentWidget(train.card)
-    settle()
-    card = grab(train)
+    pane.open(ovary, regions=[Region(shapely.box(*box), label=name) for name, box in EXAMPLES])
+    pane.camera.frame(PAPILLAE)
+    window.train.parent().raise_()
+    window.station.teaching.set_active(True)
+    save("teaching", window.grab())
+    window.station.teaching.forget()
     review.parent().raise_()
-    fold = shapely.Point(900, 2000).buffer(260)
-    station.set_regions([Region(shapely.box(1500, 700, 2400, 1600)), Region(fold, excluded=True)])
+    review.tabs.setCurrentIndex(0)
+    state.set_model(load_model("tissue"))
+
+
+def ovarian_case(window: Window, folder: Path) -> None:
+    with OVARY.open() as slide:
+        row = f"{slide.path.absolute()},Example 1,Borderline tumour,{slide.mpp}"
+    (folder / "cases.csv").write_text(f"path,case,label,mpp\n{row}\n")
+    worklist, tab = window.station.worklist, window.cases.read
+    worklist.open(folder / "cases.csv")
+    window.settle()
+    worklist.begin("Reader A")
+    window.settle()
+    window.pane.camera.frame(PAPILLAE, 0.5)
+    tab.form.other.setEditText("Borderline tumour")
+    tab.form.confidences["certain"].click()
+    save("case-blind", window.grab())
+    tab.commit.click()
+    window.settle()
+    tab.commit.click()
+    save("case-signed", window.grab())
+    worklist.change_reader()
+
+
+def synthetic_slide(window: Window) -> None:
+    pane, state, review = window.pane, window.state, window.review
+    state.set_model(load_model("demo"))
+    fold = Region(shapely.Point(900, 2000).buffer(260), excluded=True)
+    pane.open(demo_slide(), regions=[Region(shapely.box(1500, 700, 2400, 1600)), fold])
+    window.viewer.window._qt_viewer.dockLayerList.raise_()
     review.classify_slide()
-    settle()
-    save("verdict", grab(station.window))
-    pages = []
-    for tab in 1, 2, 3:
-        review.tabs.setCurrentIndex(tab)
-        if tab == 3:
+    save("verdict", window.grab())
+    tabs = []
+    for index in 1, 2, 3:
+        review.tabs.setCurrentIndex(index)
+        if index == 3:
             review.evidence.step(1)
-        settle()
-        pages.append(grab(review.tabs))
-    save("evidence", *pages)
-    save("card", card)
-    station.close()
-    viewer.close()
+        tabs.append(window.grab(review.tabs))
+    save("evidence", *tabs)
+    window.train.parent().raise_()
+    window.train.tabs.setCurrentWidget(window.train.card)
+    save("card", window.grab(window.train))
 
 
 if __name__ == "__main__":
-    main()
+    shown = Window(open_window())
+    with tempfile.TemporaryDirectory() as scratch:
+        ovarian_slide(shown)
+        ovarian_case(shown, Path(scratch))
+        synthetic_slide(shown)
+    shown.pane.close()
+    shown.viewer.close()

@@ -4,18 +4,18 @@ contributions:
   commands:
     - id: napari-ovarian.read
       title: Open a slide, its regions or its heatmap
-      python_name: napari_ovarian.plugin.sorting:get_reader
+      python_name: napari_ovarian.plugin.reader:get_reader
     - id: napari-ovarian.pixel_size
       title: Set pixel size…
-      python_name: napari_ovarian.plugin.reader:change_pixel_size
+      python_name: napari_ovarian.plugin.layers.slide:change_pixel_size
     - id: napari-ovarian.label
-      title: Show label and macro
-      python_name: napari_ovarian.plugin.reader:show_label
+      title: Show the slide's label and macro image
+      python_name: napari_ovarian.plugin.layers.slide:show_label
     - id: napari-ovarian.review
       title: Review a slide
       python_name: napari_ovarian.plugin.docks.slide.dock:ReviewDock
     - id: napari-ovarian.cases
-      title: Work through cases
+      title: Read a worklist of cases
       python_name: napari_ovarian.plugin.docks.cases.dock:CasesDock
     - id: napari-ovarian.train
       title: Teach or train a model
@@ -30,7 +30,7 @@ contributions:
       title: Open the Pathology Atlas's ovarian slide
       python_name: napari_ovarian.plugin.samples:ovary
     - id: napari-ovarian.phantom
-      title: Draw a phantom slide
+      title: Draw a synthetic slide
       python_name: napari_ovarian.plugin.samples:phantom
     - id: napari-ovarian.real_slide
       title: Download a small real slide
@@ -51,7 +51,7 @@ contributions:
       display_name: Serous borderline tumour of the ovary (Pathology Atlas, online)
     - command: napari-ovarian.phantom
       key: phantom
-      display_name: Synthetic phantom of clear cell carcinoma
+      display_name: Synthetic slide imitating clear cell carcinoma
     - command: napari-ovarian.real_slide
       key: cmu-1-small-region
       display_name: Real H&E slide of skin (2 MB download)

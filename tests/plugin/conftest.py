@@ -41,16 +41,26 @@ def viewer(make_napari_viewer):
 def station(viewer, qtbot):
     station = Workstation.of(viewer)
     yield station
-    station.close()
-    station.jobs.cancel()
-    qtbot.waitUntil(lambda: station.jobs.idle, timeout=60_000)
+    station.pane.close()
+    station.pane.state.jobs.cancel()
+    qtbot.waitUntil(lambda: station.pane.state.jobs.idle, timeout=60_000)
 
 
 @pytest.fixture
-def settle(station, qtbot):
-    """Call it to wait until the workstation has finished all that it was asked."""
+def pane(station):
+    return station.pane
+
+
+@pytest.fixture
+def state(pane):
+    return pane.state
+
+
+@pytest.fixture
+def settle(state, qtbot):
+    """Call it to wait until the pane has finished all that it was asked."""
 
     def wait():
-        qtbot.waitUntil(lambda: station.jobs.idle, timeout=120_000)
+        qtbot.waitUntil(lambda: state.jobs.idle, timeout=120_000)
 
     return wait

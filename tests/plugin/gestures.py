@@ -6,7 +6,7 @@ from qtpy.QtGui import QKeySequence
 from qtpy.QtTest import QTest
 from qtpy.QtWidgets import QAbstractButton, QApplication, QComboBox, QLabel, QTableWidget, QWidget
 
-from napari_ovarian.plugin.widgets import Bars
+from napari_ovarian.plugin.widgets.legend import Legend
 
 LEFT, PLAIN = Qt.MouseButton.LeftButton, Qt.KeyboardModifier.NoModifier
 
@@ -15,38 +15,34 @@ def add_dock(viewer, name):
     return viewer.window.add_plugin_dock_widget("napari-ovarian", name)[1]
 
 
-def canvas(station):
-    return station.viewer.window._qt_viewer.canvas.native
-
-
-def on_screen(station, position):
+def on_screen(pane, position):
     """The point of the canvas that shows a level-0 (row, column)."""
-    first, last = np.reshape(station.microscope.view.bounds, (2, 2))
-    y, x = (position - first) / (last - first) * station.viewer.canvas.size
+    first, last = np.reshape(pane.camera.view.bounds, (2, 2))
+    y, x = (position - first) / (last - first) * pane.viewer.canvas.size
     return QPoint(round(x), round(y))
 
 
-def point(station, position):
+def point(pane, position):
     QTest.qWait(40)  # napari drops moves that come too quickly
-    QTest.mouseMove(canvas(station), on_screen(station, position))
+    QTest.mouseMove(pane.canvas, on_screen(pane, position))
     QTest.qWait(40)
 
 
-def drag(station, *positions):
+def drag(pane, *positions):
     """With one position, a click."""
-    point(station, positions[0])
-    QTest.mousePress(canvas(station), LEFT, PLAIN, on_screen(station, positions[0]))
+    point(pane, positions[0])
+    QTest.mousePress(pane.canvas, LEFT, PLAIN, on_screen(pane, positions[0]))
     for position in positions[1:]:
-        point(station, position)
-    QTest.mouseRelease(canvas(station), LEFT, PLAIN, on_screen(station, positions[-1]))
+        point(pane, position)
+    QTest.mouseRelease(pane.canvas, LEFT, PLAIN, on_screen(pane, positions[-1]))
     QTest.qWait(20)
 
 
-def press(station, keys):
-    station.window.activateWindow()
-    assert QTest.qWaitForWindowActive(station.window)
-    canvas(station).setFocus()
-    QTest.keySequence(canvas(station), QKeySequence(keys))
+def press(pane, keys):
+    pane.window.activateWindow()
+    assert QTest.qWaitForWindowActive(pane.window)
+    pane.canvas.setFocus()
+    QTest.keySequence(pane.canvas, QKeySequence(keys))
 
 
 def choose(box, text):
@@ -65,8 +61,8 @@ def readable(parent):
             texts.append(widget.text())
         elif isinstance(widget, QComboBox):
             texts.append(widget.currentText())
-        elif isinstance(widget, Bars):
-            texts += [f"{bar.name} {bar.value} {bar.area}" for bar in widget.bars]
+        elif isinstance(widget, Legend):
+            texts += [f"{bar.name} {bar.value} {bar.area}" for bar in widget.entries]
         elif isinstance(widget, QTableWidget):
             items = widget.findItems("", Qt.MatchFlag.MatchContains)
             texts += [f"{item.text()} {item.toolTip()}" for item in items if item]

@@ -1,5 +1,6 @@
 from threading import current_thread
 
+import dask.array as da
 import numpy as np
 import pytest
 from napari.settings import get_settings
@@ -7,8 +8,10 @@ from napari.utils._proxies import PublicOnlyProxy
 from qtpy.QtWidgets import QDialog
 
 from napari_ovarian.errors import OvarianError
-from napari_ovarian.plugin import large_images, reader
-from napari_ovarian.plugin.slide_dialogs import PixelSizeDialog
+from napari_ovarian.plugin.layers import slide as slide_layer
+from napari_ovarian.plugin.reader import get_reader
+from napari_ovarian.plugin.widgets import large_images
+from napari_ovarian.plugin.widgets.slide_dialogs import PixelSizeDialog
 from napari_ovarian.slides import slide as slide_module
 from napari_ovarian.slides.opening import open_slide
 from napari_ovarian.slides.readers import streaming
@@ -23,45 +26,46 @@ def windows(viewer, kind):
 
 def test_the_reader_declines_what_is_no_slide(tmp_path):
     (tmp_path / "notes.tif").write_text("text")
-    assert reader.get_reader(str(tmp_path / "notes.tif")) is None
-    assert reader.get_reader(str(tmp_path)) is None
+    assert get_reader(str(tmp_path / "notes.tif")) is None
+    assert get_reader(str(tmp_path)) is None
 
 
 def test_a_slide_opens_in_microns_with_its_label_hidden(make_napari_viewer, data):
     viewer = make_napari_viewer()
     path = str(data / "slides" / "CMU-1-Small-Region.svs")
-    [(levels, settings, kind)] = reader.get_reader(path)(path)
+    [(levels, settings, kind)] = get_reader(path)(path)
     layer = viewer.add_image(levels, **settings)
     assert kind == "image" and layer.multiscale and layer.rgb and not settings["cache"]
+    assert all(isinstance(level, da.Array) for level in layer.data)
     assert [str(unit) for unit in layer.units] == ["micrometer"] * 2
     np.testing.assert_allclose(layer.data_to_world((100, 200)), (49.9, 99.8))
     assert viewer.canvas.overlays.scale_bar.visible and not windows(viewer, QDialog)
-    reader.show_label(PublicOnlyProxy(viewer))
+    slide_layer.show_label(PublicOnlyProxy(viewer))
     assert len(windows(viewer, QDialog)) == len(viewer.layers) == 1
-    layer = reader.add_slide(viewer, layer.metadata["slide"], name="Case 1")
+    layer = slide_layer.add_slide(viewer, layer.metadata["slide"], name="Case 1")
     assert layer.name == "Case 1"
-    with pytest.raises(OvarianError, match="no label"):
-        reader.show_label(viewer)
+    with pytest.raises(OvarianError, match="not shown in a worklist"):
+        slide_layer.show_label(viewer)
 
 
 def test_an_unknown_pixel_size_is_asked_for_once(make_napari_viewer, tmp_path):
     viewer, path = make_napari_viewer(show=True), made.png(tmp_path / "a.png", made.texture(seed=7))
-    layer = reader.add_slide(PublicOnlyProxy(viewer), open_slide(path))
+    layer = slide_layer.add_slide(PublicOnlyProxy(viewer), open_slide(path))
     [dialog] = windows(viewer, PixelSizeDialog)
     assert not dialog.ok.isEnabled()
-    dialog.objective.setCurrentIndex(dialog.objective.findData(0.25))
+    dialog.objective.value = 0.25
     dialog.ok.click()
     assert tuple(layer.scale) == (0.25, 0.25) and str(layer.units[0]) == "micrometer"
-    assert reader.ask_pixel_size(None, layer.metadata["slide"])
+    assert slide_layer.ask_pixel_size(None, layer.metadata["slide"])
 
     viewer.layers.clear()
-    layer = reader.add_slide(viewer, open_slide(path.rename(tmp_path / "moved.png")))
+    layer = slide_layer.add_slide(viewer, open_slide(path.rename(tmp_path / "moved.png")))
     assert layer.metadata["slide"].mpp == 0.25 and not windows(viewer, PixelSizeDialog)
     assert open_slide(tmp_path / "moved.png").mpp is None
 
-    reader.change_pixel_size(PublicOnlyProxy(viewer))
+    slide_layer.change_pixel_size(PublicOnlyProxy(viewer))
     [dialog] = windows(viewer, PixelSizeDialog)
-    dialog.mpp.setValue(0.4)
+    dialog.mpp.value = 0.4
     dialog.ok.click()
     assert tuple(layer.scale) == (0.4, 0.4)
 
@@ -79,10 +83,10 @@ def test_a_huge_flat_image_never_loads_on_the_gui_thread(
         streaming, "bands", lambda path: threads.append(current_thread()) or bands(path)
     )
     image = made.png(tmp_path / "a.png", RGB)
-    layer = reader.add_slide(make_napari_viewer(), open_slide(image, mpp=0.5))
+    layer = slide_layer.add_slide(make_napari_viewer(), open_slide(image, mpp=0.5))
     assert layer.metadata["slide"].path == (target or image)
     assert len(threads) == 1 and threads[0] is not current_thread()
-    assert tuple(layer.scale) == (0.5, 0.5) and made.difference(layer.data[0][:], RGB) < 3
+    assert tuple(layer.scale) == (0.5, 0.5) and made.difference(layer.data[0].compute(), RGB) < 3
 
 
 @pytest.mark.parametrize("asynchronous", [False, True])
@@ -92,7 +96,7 @@ def test_a_landmark_is_drawn_where_it_lies(make_napari_viewer, qtbot, tmp_path, 
     rgb = np.full((1501, 6007, 3), 255, np.uint8)
     rgb[1000:1040, 5000:5040] = 200, 0, 0
     path = made.ome(tmp_path / "a.tif", rgb, factors=(3.7,), mpp=(0.5, 0.25))
-    layer = reader.add_slide(viewer, open_slide(path))
+    layer = slide_layer.add_slide(viewer, open_slide(path))
 
     def check(zoom):
         shot = viewer.screenshot(flash=False).astype(int)

@@ -57,7 +57,7 @@ def test_a_colour_profile_changes_the_display_but_not_the_analysis(tmp_path):
 
 def test_the_tiles_around_a_view_are_prefetched(path):
     with open_slide(path) as slide:
-        np.testing.assert_array_equal(view_levels(slide)[0][:128, :128], RGB[:128, :128])
+        np.testing.assert_array_equal(view_levels(slide)[0][:128, :128, :], RGB[:128, :128])
         PREFETCHER.wait()
         assert slide.pyramid[0].has(2, 2) and not slide.pyramid[0].has(3, 3)
 

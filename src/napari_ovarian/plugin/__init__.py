@@ -1,1 +1,1 @@
-"""Everything that imports napari, magicgui or Qt."""
+"""Everything that imports napari, magicgui or Qt. Start at workstation.py."""

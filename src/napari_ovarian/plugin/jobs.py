@@ -1,5 +1,6 @@
-"""Named work off the GUI thread. The answer of a job that was cancelled or replaced is dropped."""
+"""Named background jobs. The result of a job that was cancelled or replaced is discarded."""
 
+import logging
 import threading
 from collections.abc import Callable, Collection
 from dataclasses import dataclass
@@ -8,6 +9,7 @@ from typing import Any, TypeVar
 from qtpy.compat import isalive
 from qtpy.QtCore import QObject, QTimer, Signal
 
+from napari_ovarian.errors import OvarianError
 from napari_ovarian.parallel import Progress
 
 Answer = TypeVar("Answer")
@@ -16,7 +18,7 @@ POLL_MS = 15
 
 
 class _Cancelled(BaseException):
-    """Not an Exception, so that no handler in the work mistakes it for a damaged file."""
+    """It is not an Exception, so that no handler in the work mistakes it for a damaged file."""
 
 
 @dataclass(eq=False)
@@ -32,14 +34,14 @@ class _Job:
 
 
 class Jobs(QObject):
-    """Threads never touch Qt: a timer on the GUI thread collects what they leave."""
+    """Threads never touch Qt: a timer on the GUI thread collects their results."""
 
     ticked = Signal()  # while any job runs, and once when the last has ended
     failed = Signal(str, object)  # the job's name, and its exception
 
     def __init__(self, parent: QObject) -> None:
         super().__init__(parent)
-        self._jobs: list[_Job] = []  # replaced, never changed in place, since threads read it
+        self._jobs: list[_Job] = []  # Threads read it, so it is never changed in place.
         self._timer = QTimer(self)
         self._timer.timeout.connect(self._collect)
 
@@ -61,7 +63,7 @@ class Jobs(QObject):
             job.progress = stage, done, total
             while not job.cancelled and (first := self._first(job.after)):
                 first.join(0.05)
-            if job.cancelled or not isalive(self):  # its window may have been closed
+            if job.cancelled or not isalive(self):  # Its window may have been closed.
                 raise _Cancelled
 
         def run() -> None:
@@ -82,12 +84,12 @@ class Jobs(QObject):
             self._timer.start(POLL_MS)
 
     def cancel(self, *names: str) -> None:
-        """These jobs, or all."""
+        """Cancel these jobs, or all of them."""
         for job in self._jobs:
             job.cancelled |= not names or job.name in names
 
     def running(self, *names: str) -> bool:
-        """Whether one of these jobs, or any, has yet to answer."""
+        """Whether one of these jobs, or any, is still running."""
         return any(not job.cancelled and (not names or job.name in names) for job in self._jobs)
 
     def progress(self, name: str) -> tuple[str, int, int] | None:
@@ -95,12 +97,12 @@ class Jobs(QObject):
 
     @property
     def idle(self) -> bool:
-        """No thread is left, not even of a cancelled job."""
+        """Whether every thread has ended, including those of cancelled jobs."""
         return not self._jobs
 
     @property
     def stopping(self) -> bool:
-        """A cancelled job has yet to notice."""
+        """Whether a cancelled job is still running."""
         return any(job.cancelled and job.thread.is_alive() for job in self._jobs)
 
     def _first(self, names: Collection[str]) -> threading.Thread | None:
@@ -124,9 +126,8 @@ class Jobs(QObject):
         self.ticked.emit()
 
 
-def delay(parent: QObject, then: Callable[[], object]) -> QTimer:
-    """A timer that calls `then` once after each start. Starting it again puts the call off."""
-    timer = QTimer(parent)
-    timer.setSingleShot(True)
-    timer.timeout.connect(then)
-    return timer
+def error_message(error: Exception) -> str:
+    if isinstance(error, OvarianError):
+        return str(error)
+    logging.getLogger(__name__).error("A job failed", exc_info=error)
+    return f"An unexpected error occurred ({type(error).__name__}). Details are in the terminal."

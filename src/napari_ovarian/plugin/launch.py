@@ -9,6 +9,7 @@ from qtpy.QtWidgets import QApplication, QTabBar, QTabWidget
 
 from napari_ovarian.cohorts.cohort import is_cohort
 from napari_ovarian.models.model import Model
+from napari_ovarian.plugin.napari_internals import main_qt_viewer, main_window
 from napari_ovarian.plugin.workstation import Workstation
 from napari_ovarian.slides.opening import open_slide
 from napari_ovarian.workflows.catalogue import load_model
@@ -26,7 +27,7 @@ def view(
 ) -> None:
     """Show a slide, a cohort or a folder of results, until the window is closed."""
     _viewer = open_window(path, model, mpp, classify)
-    gc.freeze()  # or each collection, and napari makes one for each layer removed, is a stutter
+    gc.freeze()  # napari collects garbage whenever a layer is removed, which would stutter.
     napari.run()
 
 
@@ -42,26 +43,26 @@ def open_window(
     slide = open_slide(path, mpp) if path is not None and not cases else None
     viewer = napari.Viewer(title="napari-ovarian (research use only)")
     station = Workstation.of(viewer)
-    station.set_model(model)
+    station.pane.state.set_model(model)
     arrange_docks(viewer, cases_in_front=slide is None)
-    if cases:
-        viewer.window.add_plugin_dock_widget(PLUGIN, "Cases")[1].open(path, mpp=mpp)
+    if cases and path is not None:
+        station.worklist.open(path, mpp)
     elif slide is not None:
         station.open(slide)
-        if classify and station.ready():
+        if classify and station.pane.ready():
             station.classify_slide()
     return viewer
 
 
 def arrange_docks(viewer: napari.Viewer, cases_in_front: bool) -> None:
     """Cases shares the left with napari's layers, and Review shares the right with Train."""
-    window, qt_viewer = viewer.window._qt_window, viewer.window._qt_viewer
+    window, qt_viewer = main_window(viewer), main_qt_viewer(viewer)
     docks = {}
     for name, area in ("Cases", "left"), ("Review", "right"), ("Train", "right"):
         docks[name], _ = viewer.window.add_plugin_dock_widget(PLUGIN, name, False, area)
         docks[name].setWindowTitle(name)
     window.tabifyDockWidget(docks["Cases"], qt_viewer.dockLayerList)
-    qt_viewer.dockLayerControls.hide()  # the Window menu brings it back
+    qt_viewer.dockLayerControls.hide()  # The Window menu brings it back.
     window.tabifyDockWidget(docks["Review"], docks["Train"])
     window.setTabPosition(Qt.DockWidgetArea.AllDockWidgetAreas, QTabWidget.TabPosition.North)
     for bar in window.findChildren(QTabBar):
@@ -70,6 +71,6 @@ def arrange_docks(viewer: napari.Viewer, cases_in_front: bool) -> None:
         window.setGeometry(screen.availableGeometry())
     window.showMaximized()
     window.resizeDocks([docks["Cases"], docks["Review"]], DOCK_WIDTHS, Qt.Orientation.Horizontal)
-    QApplication.processEvents()  # tabs can be raised only once they have been laid out
+    QApplication.processEvents()  # Tabs can be raised only once they have been laid out.
     docks["Review"].raise_()
     (docks["Cases"] if cases_in_front else qt_viewer.dockLayerList).raise_()

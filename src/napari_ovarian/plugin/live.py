@@ -1,63 +1,62 @@
-"""The heatmap follows the view."""
+"""Live mode, in which each new view is classified."""
 
 import shapely
 from qtpy.QtCore import QObject, Signal
+from superqt.utils import qdebounced, qthrottled
 
-from napari_ovarian.plugin import passes
-from napari_ovarian.plugin.examination import Examination
-from napari_ovarian.plugin.jobs import delay
-from napari_ovarian.plugin.microscope import Microscope
+from napari_ovarian.plugin import mapping
+from napari_ovarian.plugin.camera import SlideCamera
+from napari_ovarian.plugin.slide_state import SlideState
 
-FOLLOW_MS = 250  # how often a near view is taken anew during a pan
-REST_MS = 400  # a wide view waits until the slide lies still, since it would slow the drawing
+PAN_MS = 250  # The view is classified again at this interval during a pan.
+STILL_MS = 400  # A wide view waits until the slide is still, since it would slow the drawing.
 
 
-class Live(QObject):
+class LiveMapping(QObject):
     changed = Signal()
 
-    def __init__(self, exam: Examination, microscope: Microscope) -> None:
-        super().__init__(exam)
-        self._exam, self._microscope = exam, microscope
+    def __init__(self, state: SlideState, camera: SlideCamera) -> None:
+        super().__init__(state)
+        self._state, self._camera = state, camera
         self.on = False
-        self._followed: shapely.Polygon | None = None
-        self._timer = delay(self, self._follow)
-        microscope.moved.connect(self._on_move)
-        exam.slide_changed.connect(self._follow_anew)
-        exam.model_changed.connect(self._follow_anew)
+        self._last_view: shapely.Polygon | None = None
+        self._classify_soon = qdebounced(self._classify, 0)
+        self._classify_when_still = qdebounced(self._classify, STILL_MS)
+        self._classify_during_pan = qthrottled(self._classify, PAN_MS, leading=False)
+        camera.moved.connect(self._on_move)
+        state.slide_changed.connect(self._restart)
+        state.model_changed.connect(self._restart)
 
     def switch(self, on: bool) -> None:
-        exam = self._exam
         if on != self.on:
-            self.on = exam.spare_core = on
+            self.on = self._state.spare_core = on
             if not on:
-                exam.jobs.cancel("view", "survey")
+                self._state.jobs.cancel("view", "wide view")
             self.changed.emit()
-            self._follow_anew()
+            self._restart()
 
-    def _follow_anew(self) -> None:
-        self._followed = None
-        self._timer.start(0)
-        if self.on and self._exam.shown("slide") is None:
-            self._exam.set_subject("view")
+    def _restart(self) -> None:
+        self._last_view = None
+        self._classify_soon()
+        if self.on and self._state.result_of("slide") is None:
+            self._state.set_subject("view")
 
     def _on_move(self) -> None:
         if not self.on:
             return
-        analysis, view = self._exam.analysis, self._microscope.view
-        if analysis is None or not passes.is_near(analysis, view):
-            self._exam.jobs.cancel("survey")
-            self._followed = None
-            self._timer.start(REST_MS)
-        elif not self._timer.isActive() or self._is_new(view):
-            self._follow()
+        analysis, view, last = self._state.analysis, self._camera.view, self._last_view
+        if analysis is None or mapping.is_wide(analysis, view):
+            self._state.jobs.cancel("wide view")
+            self._last_view = None
+            self._classify_during_pan.cancel()
+            self._classify_when_still()
+        elif last is None or view.intersection(last).area < view.area / 2:
+            self._classify()  # A jump to another place need not wait as a pan does.
+        else:
+            self._classify_during_pan()
 
-    def _is_new(self, view: shapely.Polygon) -> bool:
-        """A jump, or the end of a zoom from far out, has no reason to wait as a pan does."""
-        return self._followed is None or view.intersection(self._followed).area < view.area / 2
-
-    def _follow(self) -> None:
-        slide, view = self._exam.slide, self._microscope.view
-        if self.on and slide and slide.pixel_size and view != self._followed:
-            self._followed = view
-            self._exam.classify_view(view)
-            self._timer.start(FOLLOW_MS)
+    def _classify(self) -> None:
+        slide, view = self._state.slide, self._camera.view
+        if self.on and slide and slide.pixel_size and view != self._last_view:
+            self._last_view = view
+            self._state.classify_view(view)

@@ -1,12 +1,11 @@
 """File > Open Sample."""
 
-from pathlib import Path
 from typing import Any
 
 import napari
 
 from napari_ovarian.errors import OvarianError
-from napari_ovarian.plugin.reader import get_reader, layers_of
+from napari_ovarian.plugin.layers.slide import layers_of
 from napari_ovarian.slides.opening import open_slide
 from napari_ovarian.storage import home
 from napari_ovarian.workflows.demo import demo_slide
@@ -33,7 +32,7 @@ def ovary() -> list[Any]:
 
 
 def phantom() -> list[Any]:
-    return _layers(demo_slide())
+    return layers_of(open_slide(demo_slide()))
 
 
 def real_slide() -> list[Any]:
@@ -44,11 +43,11 @@ def real_slide() -> list[Any]:
     try:
         path = pooch.retrieve(URL, f"sha256:{SHA256}", name, folder)
     except (OSError, ValueError) as error:
-        cause = "it arrived damaged" if isinstance(error, ValueError) else "no connection"
+        cause = "the download was damaged" if isinstance(error, ValueError) else "no connection"
         raise OvarianError(
-            f"Cannot download {URL} ({cause}); try again, or put a copy in {folder}."
+            f"Cannot download {URL} ({cause}). Try again, or put a copy in {folder}."
         ) from error
-    return _layers(Path(path))
+    return layers_of(open_slide(path))
 
 
 def _show_ovary_caption(viewer: napari.Viewer) -> None:
@@ -64,9 +63,3 @@ def _show_ovary_caption(viewer: napari.Viewer) -> None:
     overlay.update({"text": OVARY_CAPTION, "position": "bottom_left", "font_size": 9, "box": True})
     overlay.visible = True
     viewer.layers.events.removed.connect(hide_when_closed)
-
-
-def _layers(path: Path) -> list[Any]:
-    if (read := get_reader(str(path))) is None:
-        raise OvarianError(f"The sample {path} is damaged; delete it and try again.")
-    return read(str(path))

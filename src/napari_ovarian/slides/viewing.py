@@ -1,8 +1,15 @@
-"""Levels for a viewer: decoded on every core, and a little ahead of the user."""
+"""Dask arrays for a viewer, whose tiles are decoded on every core and ahead of a pan."""
 
+import math
 import threading
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
+from functools import partial
+from typing import Any
+from uuid import uuid4
+
+import dask.array as da
+import numpy as np
 
 from napari_ovarian.errors import OvarianError
 from napari_ovarian.parallel import threaded
@@ -11,18 +18,43 @@ from napari_ovarian.slides.display import LevelArray
 from napari_ovarian.slides.level import Level, gap
 from napari_ovarian.slides.slide import Slide
 
-CHUNK = 256  # napari rounds a view out to whole chunks, and reads nothing while a pan stays inside
-PATIENCE_S = 0.05  # the frame that was asked for is drawn first
+CHUNK = 256  # napari rounds a view out to whole chunks, and reads nothing while a pan stays inside.
+MOST_VIEW_PIXELS = 1 << 25  # A larger box is not a view, and is read chunk by chunk.
+PREFETCH_DELAY_S = 0.05  # The frame that was asked for is drawn first.
 
 OnError = Callable[[OvarianError], None]
 
 
-def view_levels(slide: Slide, on_error: OnError | None = None) -> list[LevelArray]:
-    """A view costs the same on any size of slide: there is no task graph to build.
+def view_levels(slide: Slide, on_error: OnError | None = None) -> list[da.Array]:
+    """With `on_error`, a tile that cannot be read is reported to it and is shown as damaged."""
+    return [_ViewLevel.of(_ViewReader(level, on_error)) for level in slide.pyramid]
 
-    With `on_error`, a tile that cannot be read is reported to it and is shown as damaged.
+
+class _ViewLevel(da.Array):
+    """A dask array that reads a screen-sized box in one task, rather than one for each chunk.
+
+    napari turns off the fusion of tasks, and scheduling them would take longer than the decoding.
     """
-    return [_ViewArray(level, on_error) for level in slide.pyramid]
+
+    reader: LevelArray
+
+    @classmethod
+    def of(cls, reader: LevelArray) -> "_ViewLevel":
+        meta = np.empty((0, 0, 0), np.uint8)
+        plain = da.from_array(reader, (CHUNK, CHUNK, 3), name=False, fancy=False, meta=meta)
+        level = cls(plain.dask, plain.name, plain.chunks, meta=meta)
+        level.reader = reader
+        return level
+
+    def __getitem__(self, key: Any) -> da.Array:
+        box = np.index_exp[key]
+        if len(box) == 3 and all(isinstance(part, slice) for part in box):
+            spans = [range(size)[part] for size, part in zip(self.shape, box, strict=True)]
+            if 0 < math.prod(len(span) * abs(span.step) for span in spans[:2]) <= MOST_VIEW_PIXELS:
+                name, chunks = f"view-{uuid4().hex}", [(len(span),) for span in spans]
+                task = partial(self.reader.__getitem__, box)
+                return da.Array({(name, 0, 0, 0): (task,)}, name, tuple(chunks), self.dtype)
+        return super().__getitem__(key)
 
 
 class Prefetcher:
@@ -42,12 +74,12 @@ class Prefetcher:
         self._thread.submit(self._fetch, level, level.tiles_in(*wider), self._stale)
 
     def wait(self) -> None:
-        """Until what was asked for is decoded."""
+        """Wait until the tiles that were asked for are decoded."""
         self._thread.submit(int).result()
 
     @staticmethod
     def _fetch(level: Level, tiles: list[tuple[int, int]], stale: threading.Event) -> None:
-        stale.wait(PATIENCE_S)
+        stale.wait(PREFETCH_DELAY_S)
         for tile in tiles:
             if stale.is_set():
                 return
@@ -57,9 +89,7 @@ class Prefetcher:
 PREFETCHER = Prefetcher()
 
 
-class _ViewArray(LevelArray):
-    chunks = CHUNK, CHUNK, 3
-
+class _ViewReader(LevelArray):
     def __init__(self, level: Level, on_error: OnError | None) -> None:
         super().__init__(level)
         self._on_error = on_error

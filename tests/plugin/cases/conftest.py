@@ -6,6 +6,7 @@ from qtpy.QtTest import QTest
 from qtpy.QtWidgets import QApplication
 
 from napari_ovarian.plugin.docks.cases.dock import CasesDock
+from napari_ovarian.plugin.workstation import Workstation
 from tests.reading.made import label_folders
 
 
@@ -17,13 +18,14 @@ class Reader:
         self.dock = CasesDock(viewer)
         viewer.window.add_dock_widget(self.dock, name="Cases", area="left")
         viewer.window.resize(700, 600)  # drawing is most of these tests' time
-        self.desk, self.page = self.dock.desk, self.dock.reading
-        self.station = self.desk.station
+        station = Workstation.of(viewer)
+        self.worklist, self.page = station.worklist, self.dock.read
+        self.pane, self.state = station.pane, station.pane.state
 
     def settle(self):
         QApplication.processEvents()
         self._qtbot.waitUntil(
-            lambda: self.desk.jobs.idle and self.station.jobs.idle, timeout=90_000
+            lambda: self.worklist.jobs.idle and self.state.jobs.idle, timeout=90_000
         )
 
     def click(self, *buttons):
@@ -35,14 +37,15 @@ class Reader:
 
     def open(self, worklist, name="A", model=None):
         if model:
-            self.station.set_model(model)
-        self.dock.open(worklist)
+            self.state.set_model(model)
+        self.worklist.open(worklist)
         self.settle()
         QTest.keyClicks(self.dock.start.reader, name)
         self.click(self.dock.start.begin)
 
     def go_to(self, label):
-        self.desk.go_to(next(case for case in self.desk.project.cases if label in case.labels))
+        cases = enumerate(self.worklist._project.cases)
+        self.worklist.go_to(next(index for index, case in cases if label in case.labels))
         self.settle()
 
     def pick(self, listing, place):
@@ -75,7 +78,7 @@ def folder(tmp_path, phantoms):
 
 
 @pytest.fixture
-def sit_down(qtbot, station):
+def sit_down(qtbot, pane):
     readers = []
 
     def at(viewer):
@@ -84,7 +87,7 @@ def sit_down(qtbot, station):
 
     yield at
     for reader in readers:
-        reader.desk.change_reader()
+        reader.worklist.change_reader()
         reader.settle()
         vars(reader).clear()  # pytest keeps fixtures, and napari checks that its window is freed
 

@@ -7,8 +7,9 @@ from qtpy.QtTest import QTest
 from qtpy.QtWidgets import QFileDialog, QLineEdit, QListWidget, QPlainTextEdit
 
 from napari_ovarian.errors import OvarianError
-from napari_ovarian.plugin.docks.cases.stains import HIDDEN
+from napari_ovarian.plugin.docks.cases.tabs.stains import HIDDEN
 from napari_ovarian.plugin.docks.slide.dock import ReviewDock
+from napari_ovarian.slides.opening import open_slide
 from tests.plugin.gestures import choose, press, readable
 from tests.reading.made import square, table
 
@@ -20,7 +21,7 @@ def on_screen(reader):
     viewer, words = reader.viewer, []
     for tab in "List", "Stains", "Agreement", "Read":
         reader.tab(tab)
-    words.append(readable(reader.station.window))
+    words.append(readable(reader.pane.window))
     for kind, text in (QLineEdit, QLineEdit.text), (QPlainTextEdit, QPlainTextEdit.toPlainText):
         words += map(text, reader.dock.findChildren(kind))
     for listing in reader.dock.findChildren(QListWidget):
@@ -52,12 +53,13 @@ def test_a_blind_case_shows_nothing_of_its_answer_until_the_read_is_committed(
             r"[CM]C \(\d|Reference:|To separate", screen
         )
 
-    for case in reader.desk.project.cases:
-        reader.desk.go_to(case)
+    for index, case in enumerate(reader.worklist._project.cases):
+        reader.worklist.go_to(index)
         reader.settle()
-        if reader.station.slide:
-            assert reader.station.result.diagnosis  # it is known, and only hidden
-            reader.station.set_regions([square(300, 500)])
+        if reader.state.slide:
+            (opinion,) = reader.worklist._journal.history(case).opinions.values()
+            assert opinion.diagnosis and reader.state.result is None
+            reader.state.set_regions([square(300, 500)])
             reader.settle()
         else:
             assert "cannot be opened" in reader.page.answers.flags.text()
@@ -72,7 +74,7 @@ def test_a_blind_case_shows_nothing_of_its_answer_until_the_read_is_committed(
     assert "secret-MC.tif" in screen and "secret-HGSC" not in screen and "secret-CC" not in screen
     assert [layer for layer in viewer.layers if "eatmap" in layer.name and layer.visible]
     reader.go_to("HGSC")
-    assert reader.station.blind and not re.search(r"MC \(\d|Reference:", on_screen(reader))
+    assert reader.state.blind and not re.search(r"MC \(\d|Reference:", on_screen(reader))
 
 
 def test_commit_disagree_stain_sign_amend_and_report(
@@ -80,29 +82,32 @@ def test_commit_disagree_stain_sign_amend_and_report(
 ):
     rows = "CC/secret-CC.tif,CC,S27-1,A1", "MC/secret-MC.tif,CC,S27-1,B2"
     reader.open(table(folder, "path,label,case,block", *rows), model=diagnosis_model)
-    page, stains, desk = reader.page, reader.dock.stains, reader.desk
+    page, stains, worklist = reader.page, reader.dock.stains, reader.worklist
     reader.click(page.form.subtypes["CC"])
     assert not page.commit.isEnabled()  # without a confidence
     reader.pick(page.slides, 1)
-    assert reader.station.slide.path.name == "secret-MC.tif"
+    assert reader.state.slide.fingerprint == open_slide(folder / "MC/secret-MC.tif").fingerprint
     reader.click(page.form.confidences["unsure"], page.commit)
     QTest.mouseDClick(page.commit, Qt.MouseButton.LeftButton)  # the second half of a double click
-    assert desk.history.status == "To sign: CC"
+    assert worklist.case.history.status == "To sign: CC"
     lines = [page.slides.item(i).text()[:18] for i in range(2)]
     assert lines == ["≠ Slide 1 (A1): CC", "≠ Slide 2 (B2): MC"]
     assert "disagrees with CC on Slide 2" in page.answers.flags.text()
 
-    reader.click(next(b for b in page.answers.disputed.buttons if b.text() == "For CC"))
-    assert (reader.station.slide.path.name, reader.station.field.label) == ("secret-CC.tif", "CC")
+    reader.click(next(b for b in page.answers.disputed.buttons if b.text() == "CC"))
+    assert (reader.state.slide.path.name, reader.pane.selected.patch.label) == (
+        "secret-CC.tif",
+        "CC",
+    )
 
-    before = reader.station.result
+    before = reader.state.result
     reader.tab("Stains")
-    assert stains.advice.text() == "Napsin A: usually positive in CC; negative in MC."
+    assert re.fullmatch("Napsin A: .*positive in CC.* negative in MC.?", stains.advice.text())
     choose(stains.results["Napsin A"], "negative")
     choose(stains.results["p53"], "equivocal")
     reader.answer("CC")
-    assert "Napsin A negative is unusual for CC" in stains.unusual.text()
-    assert reader.station.result == before and not page.commit.isEnabled()
+    assert "unusual for CC" in stains.unusual.text()
+    assert reader.state.result == before and not page.commit.isEnabled()
 
     QTest.keyClicks(page.form.other, MARKUP)
     reader.click(page.commit)
@@ -111,14 +116,14 @@ def test_commit_disagree_stain_sign_amend_and_report(
         "Signed, superseded: CC, certain",
         f"Amended: {MARKUP}, certain",
     ]
-    assert {entry.model for entry in desk.journal.entries} == {diagnosis_model.checksum}
+    assert {entry.model for entry in worklist._journal.entries} == {diagnosis_model.checksum}
 
     path, opened = tmp_path / "report.html", []
     monkeypatch.setattr(QFileDialog, "getSaveFileName", lambda *_: (str(path), ""))
     monkeypatch.setattr(QDesktopServices, "openUrl", opened.append)
-    page.reporting.name.selectAll()
-    QTest.keyClicks(page.reporting.name, "Study 12")
-    reader.click(page.reporting.page, page.reporting.text)
+    page.report.name.selectAll()
+    QTest.keyClicks(page.report.name, "Study 12")
+    reader.click(page.report.page, page.report.text)
     assert "<h1>Study 12</h1>" in path.read_text(encoding="utf-8")
     assert [url.toLocalFile() for url in opened] == [path.as_posix()]
     assert QGuiApplication.clipboard().text().startswith(f"Study 12\nAmended: {MARKUP}, certain (A")
@@ -135,15 +140,15 @@ def test_readers_are_blind_to_each_other_and_early_looks_are_recorded(
         QTest.keyClicks(reader.page.notes, "secret of A")
         reader.answer(label)
     reader.tab("List")
-    reader.click(reader.dock.worklist.leave)
+    reader.click(reader.dock.case_list.leave)
     assert not reader.viewer.layers and not reader.dock.start.reader.currentText()
 
     reader.open(folder, "B")
-    assert reader.station.blind and "secret" not in on_screen(reader)
+    assert reader.state.blind and "secret" not in on_screen(reader)
     assert not reader.page.commit.isEnabled()
     reader.go_to("CC")
     reader.click(reader.page.look)
-    assert not reader.station.blind
+    assert not reader.state.blind
     reader.answer("CC")
     reader.go_to("MC")
     reader.answer("EC")
@@ -153,32 +158,32 @@ def test_readers_are_blind_to_each_other_and_early_looks_are_recorded(
     assert "HGSC" not in text  # B has yet to read that case
 
     reader.tab("List")
-    reader.dock.worklist.blind.click()
+    reader.dock.case_list.blind.click()
     reader.go_to("HGSC")
-    assert reader.desk.history.looked_early and not reader.station.blind
+    assert reader.worklist.case.history.looked_early and not reader.state.blind
 
 
 def test_the_next_case_is_ready_and_nothing_of_the_last_one_stays(reader, folder, diagnosis_model):
     reader.open(folder, model=diagnosis_model)
-    station, page, first = reader.station, reader.page, reader.station.slide
-    station.set_regions([square(300, name="Left behind")])
+    pane, state, page, first = reader.pane, reader.state, reader.page, reader.state.slide
+    state.set_regions([square(300, name="Left behind")])
     QTest.keyClicks(page.notes, "Left behind")
     reader.answer("LGSC")
     picture = np.array(first.thumbnail(32))
 
     reader.dock.next.click()
-    assert station.analysis.map.complete  # with no waiting
+    assert state.slide and not reader.worklist._workup.unfinished  # with no waiting
     reader.settle()
-    assert not np.array_equal(station.slide.thumbnail(32), picture)
-    assert [layer.name for layer in reader.viewer.layers] == [reader.desk.case.blind_name]
+    assert not np.array_equal(state.slide.thumbnail(32), picture)
+    assert [layer.name for layer in reader.viewer.layers] == [reader.worklist.case.code]
     assert "Left behind" not in on_screen(reader)
-    assert page.form.answer(False) is None and not page.answers.disputed.buttons
+    assert page.form.read(False) is None and not page.answers.disputed.buttons
 
-    press(station, "PgUp")
+    press(pane, "PgUp")
     reader.settle()
-    assert (page.notes.toPlainText(), station.regions[0].name) == ("Left behind",) * 2
+    assert (page.notes.toPlainText(), state.regions[0].name) == ("Left behind",) * 2
     reader.tab("List")
-    listing = reader.dock.worklist.list
+    listing = reader.dock.case_list.list
     reader.settle()
     assert [listing.item(i).text().split("\n")[1] for i in (0, 1)] == ["To sign: LGSC", "To read"]
     assert listing.item(0).icon().pixmap(44).toImage().pixelColor(22, 22).alpha()
@@ -186,14 +191,14 @@ def test_the_next_case_is_ready_and_nothing_of_the_last_one_stays(reader, folder
     assert reader.dock.title.text().endswith("3 of 3 · A") and not reader.dock.next.isEnabled()
     assert reader.dock.minimumSizeHint().width() <= 290
 
-    station.open(folder / "CC" / "secret-CC.tif")  # as with File > Open
-    records = len(reader.desk.journal.entries)
-    station.set_regions([square(100)])
-    assert reader.desk.case is None and len(reader.desk.journal.entries) == records
+    pane.open(folder / "CC" / "secret-CC.tif")  # as with File > Open
+    records = len(reader.worklist._journal.entries)
+    state.set_regions([square(100)])
+    assert reader.worklist.case is None and len(reader.worklist._journal.entries) == records
 
 
 def test_a_failure_in_the_background_names_no_file(reader, folder):
     reader.open(folder)
-    ahead = reader.desk.neighbour(1)
-    reader.desk.jobs.failed.emit("map", OvarianError(f"Cannot read {ahead.rows[0].path}."))
+    ahead = reader.worklist._project.cases[1]
+    reader.worklist.jobs.failed.emit("map", OvarianError(f"Cannot read {ahead.rows[0].path}."))
     assert reader.dock.message.text() == f"Cannot read {ahead.blind_name}."

@@ -13,14 +13,14 @@ def test_a_signed_case_stays_as_signed_until_it_is_amended(reader, folder, diagn
     page, stains = reader.page, reader.dock.stains
 
     def report():
-        reader.click(page.reporting.text)
+        reader.click(page.report.text)
         return QGuiApplication.clipboard().text()
 
     choose(stains.results["WT1"], "negative")
     reader.answer("CC")
     reader.answer("CC")
     verdict, signed = page.answers.verdict.text(), report()
-    reader.station.set_model(load_model("tissue"))
+    reader.state.set_model(load_model("tissue"))
     reader.settle()
     assert verdict.startswith("Model: CC (")
     assert (page.answers.verdict.text(), report()) == (verdict, signed)
@@ -37,11 +37,11 @@ def test_a_reader_is_told_of_reads_that_match_no_slide(reader, folder, diagnosis
     reader.open(folder, model=diagnosis_model)
     reader.go_to("CC")
     reader.answer("CC")
-    reader.desk.change_reader()
+    reader.worklist.change_reader()
     reader.settle()
     shutil.copy(phantoms.cohort.with_name("1.tif"), folder / "CC" / "secret-CC.tif")
     reader.open(folder)
-    for label in reader.dock.message, reader.dock.worklist.unmatched:
+    for label in reader.dock.message, reader.dock.case_list.unmatched:
         assert "A has read 1 case that matches no slides" in label.text()
 
 
@@ -52,6 +52,6 @@ def test_a_case_with_a_missing_slide_keeps_the_model_it_was_signed_with(
     reader.open(worklist, model=diagnosis_model)
     reader.answer("CC")
     reader.answer("CC")
-    reader.station.set_model(load_model("tissue"))
+    reader.state.set_model(load_model("tissue"))
     reader.settle()
     assert reader.page.answers.verdict.text() == "Model: CC"

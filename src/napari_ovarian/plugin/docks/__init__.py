@@ -1,1 +1,1 @@
-"""The three docks: one for a slide, one for a worklist of cases, and one for training."""
+"""The three docks: Review for one slide, Cases for a worklist, and Train for making models."""

@@ -1,1 +1,1 @@
-"""The layers that show a workstation's state on the slide."""
+"""The napari layers of a pane."""

@@ -1,56 +1,57 @@
-"""Shapes layers whose lines keep their width on the screen: verdicts, a field, and the ruler."""
+"""Shapes layers whose lines keep their width on the screen: the verdict and the ruler."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from functools import cache
 from typing import Any
 
-import napari
 import numpy as np
 import shapely
 from napari.layers import Shapes
+from napari.qt import QtViewer
 from qtpy.QtCore import QObject, Signal
 from qtpy.QtGui import QColor
+from superqt.utils import qthrottled
 
 from napari_ovarian.diagnosis.result import Result
 from napari_ovarian.exports.colours import class_colours
-from napari_ovarian.plugin.examination import Examination
-from napari_ovarian.plugin.jobs import Jobs, delay
-from napari_ovarian.plugin.layers.heatmap import map_classes
-from napari_ovarian.plugin.layers.place import Place, layer_name, vector
-from napari_ovarian.plugin.layers.tags import Tags
-from napari_ovarian.plugin.painting import tissue_frame
+from napari_ovarian.plugin.jobs import Jobs
+from napari_ovarian.plugin.layers.heatmap_arrays import tissue_frame
+from napari_ovarian.plugin.layers.outline_labels import OutlineLabels
+from napari_ovarian.plugin.layers.slot import LayerSlot, vector
+from napari_ovarian.plugin.napari_internals import compile_shape_code
+from napari_ovarian.plugin.slide_state import SlideState
 
 WIDTH_PX = 2.5
-INK = "#101010"
+BLACK = "#101010"
 CLEAR = "#00000000"
+
+_compile_once = cache(compile_shape_code)
 
 
 class Outlines(QObject):
     """napari measures lines in the slide's pixels, so they would vanish when zoomed out."""
 
-    def __init__(self, viewer: napari.Viewer, exam: Examination, part: str) -> None:
-        super().__init__(exam)
-        self.viewer, self.exam, self.place = viewer, exam, Place(viewer, part)
-        self._zoomed = delay(self, self._keep_width)
-        self.tags, self._texts = Tags(viewer), list[str]()
-        camera = viewer.scene.camera.events
-        camera.zoom.connect(self._on_zoom)
-        for event in camera.zoom, camera.center, viewer.canvas.events.size:
-            event.connect(self._on_move)
-        viewer.layers.events.removed.connect(self._tag)
+    def __init__(self, qt_viewer: QtViewer, state: SlideState, part: str) -> None:
+        super().__init__(state)
+        self.viewer, self.state = qt_viewer.viewer, state
+        self.slot = LayerSlot(self.viewer.layers, state, part)
+        self.labels, self._texts = OutlineLabels(qt_viewer), list[str]()
+        self._keep_width_soon = qthrottled(self._keep_width, 120, leading=False)
+        self.viewer.scene.camera.events.zoom.connect(self._on_zoom)
+        self.viewer.layers.events.removed.connect(self._place_labels)
 
     @property
     def layer(self) -> Any:
-        return self.place.layer
+        return self.slot.layer
 
     def make(self, name: str) -> Any:
-        assert self.exam.slide is not None
-        layer = Shapes(name=name, opacity=1, **vector(self.exam.slide))
-        layer.events.visible.connect(self._tag)
+        assert self.state.slide is not None
+        layer = Shapes(name=name, opacity=1, **vector(self.state.slide))
+        layer.events.visible.connect(self._place_labels)
         self._texts = []
-        layer.current_face_color, layer.current_edge_color = CLEAR, INK
+        layer.current_face_color, layer.current_edge_color = CLEAR, BLACK
         layer.current_edge_width = self._width(layer)
-        return self.place.put(layer)
+        return self.slot.put(layer)
 
     def draw(self, polygons: Sequence[shapely.Polygon]) -> None:
         layer = self.layer
@@ -61,31 +62,28 @@ class Outlines(QObject):
             layer.add_polygons(paths, edge_width=self._width(layer), face_color=CLEAR)
 
     def label(self, texts: Sequence[str]) -> None:
-        """One for each shape, or none."""
+        """Give one text for each shape, or none at all."""
         self._texts = list(texts)
-        self._tag()
+        self._place_labels()
 
     def colour_of(self, result: Result | None) -> str:
-        classes = map_classes(self.exam)
+        classes = self.state.classes
         if result and result.diagnosis:
             return darker(class_colours(classes)[classes.index(result.diagnosis)])
-        return INK
+        return BLACK
 
-    def _tag(self, event: object = None) -> None:
+    def _place_labels(self, event: object = None) -> None:
         layer, texts, anchors = self.layer, [], []
         if layer is not None and layer.visible:
             for text, vertices in zip(self._texts, layer.data, strict=False):
                 highest = vertices[vertices[:, 0] <= vertices[:, 0].min() + 1].mean(axis=0)
                 texts.append(text)
                 anchors.append(highest * layer.scale + layer.translate)
-        self.tags.show(texts, anchors)
-
-    def _on_move(self, event: object) -> None:
-        self.tags.follow()
+        self.labels.show(texts, anchors)
 
     def _on_zoom(self, event: object) -> None:
-        if self.layer is not None and not self._zoomed.isActive():
-            self._zoomed.start(120)
+        if self.layer is not None:
+            self._keep_width_soon()
 
     def _width(self, layer: Shapes) -> float:
         return float(WIDTH_PX / self.viewer.scene.camera.zoom / min(layer.scale))
@@ -98,57 +96,59 @@ class Outlines(QObject):
                 layer.events.edge_width()
 
 
-class SlideVerdict(Outlines):
-    def __init__(self, viewer: napari.Viewer, exam: Examination) -> None:
-        super().__init__(viewer, exam, "verdict")
+class VerdictOutline(Outlines):
+    def __init__(self, qt_viewer: QtViewer, state: SlideState) -> None:
+        super().__init__(qt_viewer, state, "verdict")
         self._drawn: Result | None = None
-        exam.result_changed.connect(self._follow)
-        exam.blind_changed.connect(self._follow)
+        state.result_changed.connect(self._update)
 
-    def _follow(self) -> None:
-        result = self.exam.shown("slide")
+    def _update(self) -> None:
+        result = self.state.result_of("slide")
         if result is self._drawn:
             return
         self._drawn = result
         if result is None or result.status == "mapped":
-            self.place.clear()
+            self.slot.clear()
             return
         if self.layer is None:
-            layer = self.make(layer_name("Verdict", result.note))
+            layer = self.make("Verdict")
             self.draw([tissue_frame(result.maps[0])])
             layer.editable = False
         self.layer.edge_color = self.colour_of(result)
-        self.label([f"Slide · {headline(result)}"])
+        self.label([f"Whole slide: {headline(result)}"])
 
 
 class Ruler(Outlines):
     changed = Signal()
 
-    def __init__(self, viewer: napari.Viewer, exam: Examination) -> None:
-        super().__init__(viewer, exam, "ruler")
-        exam.slide_changed.connect(self.put_away)
-        viewer.layers.selection.events.active.connect(self._report)
+    def __init__(self, qt_viewer: QtViewer, state: SlideState, ready: Callable[[], bool]) -> None:
+        super().__init__(qt_viewer, state, "ruler")
+        self._ready = ready
+        state.slide_changed.connect(self._remove)
+        self.viewer.layers.selection.events.active.connect(self._on_active_layer)
 
     @property
     def in_use(self) -> bool:
         return self.layer is not None and self.layer is self.viewer.layers.selection.active
 
-    def take(self) -> None:
+    def toggle(self) -> None:
+        if self.in_use or not self._ready():
+            return self._remove()
         if self.layer is None:
             layer = self.make("Ruler")
             layer.events.data.connect(self._measure)
-            layer.mouse_drag_callbacks.append(self._follow_drag)
+            layer.mouse_drag_callbacks.append(self._on_drag)
         self.viewer.layers.selection.active = self.layer
         self.layer.mode = "add_line"
 
-    def put_away(self) -> None:
-        self.place.clear()
+    def _remove(self) -> None:
+        self.slot.clear()
         self.changed.emit()
 
-    def _report(self, event: object) -> None:
+    def _on_active_layer(self, event: object) -> None:
         self.changed.emit()
 
-    def _follow_drag(self, layer: Shapes, event: Any) -> Iterator[None]:
+    def _on_drag(self, layer: Shapes, event: Any) -> Iterator[None]:
         yield
         while event.type == "mouse_move":
             self._measure()
@@ -162,23 +162,17 @@ class Ruler(Outlines):
 
 def warm_up(jobs: Jobs) -> None:
     """napari loads or compiles code for seconds at its first shape, and again at an ellipse."""
-    Shapes()  # on this thread, since the first layer loads pint's units, which is not thread-safe
-    jobs.start("warm", lambda _: _draw_unseen())
-
-
-@cache
-def _draw_unseen() -> None:
-    layer = Shapes([[[0, 0], [0, 9], [9, 9], [9, 0]]], shape_type="ellipse")
-    layer._data_view.transform(0, np.eye(2))
+    Shapes()  # The first layer loads pint's units, which is not safe on another thread.
+    jobs.start("warm", lambda _: _compile_once())
 
 
 def darker(colour: str) -> str:
-    """For a line that lies on a heatmap of its own colour."""
+    """The colour for a line that lies on a heatmap of its own colour."""
     return QColor(colour).darker(190).name()
 
 
 def headline(result: Result) -> str:
-    return f"{result.headline}, provisional" if result.provisional else result.headline
+    return f"{result.headline} (provisional)" if result.provisional else result.headline
 
 
 def length(microns: float) -> str:

@@ -1,27 +1,28 @@
-"""The Shapes layer in which regions are drawn. The examination holds them, at full precision."""
+"""The Shapes layer in which regions are drawn. `SlideState` holds them at full precision."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import replace
 from itertools import count
 from typing import Any, NamedTuple
 
-import napari
 import numpy as np
 import shapely
 from napari.layers import Shapes
+from napari.qt import QtViewer
 from qtpy.QtCore import Signal
+from superqt.utils import qdebounced
 
 from napari_ovarian.exports.colours import class_colours
-from napari_ovarian.plugin.examination import Examination
-from napari_ovarian.plugin.jobs import delay
 from napari_ovarian.plugin.layers.outlines import Outlines, darker, headline
+from napari_ovarian.plugin.napari_internals import dragged_vertex, is_mid_gesture
+from napari_ovarian.plugin.slide_state import SlideState
 from napari_ovarian.slides.regions import Region
 
 MOVE = "pan_zoom"
 EDITS = "select", "direct"
 EXCLUDED = "#808080"
 LEAST_PX = 5  # on the screen
-MOST_LABELS = 40  # more would hide the slide
+MOST_LABELS = 40  # More would hide the slide.
 
 
 class _Shape(NamedTuple):
@@ -33,19 +34,19 @@ class _Shape(NamedTuple):
 class RegionsLayer(Outlines):
     tool_changed = Signal()
 
-    def __init__(self, viewer: napari.Viewer, exam: Examination) -> None:
-        super().__init__(viewer, exam, "regions")
+    def __init__(self, qt_viewer: QtViewer, state: SlideState, ready: Callable[[], bool]) -> None:
+        super().__init__(qt_viewer, state, "regions")
+        self._ready = ready
         self.new_label: str | None = None  # the class of the regions to be drawn
         self._shapes: list[_Shape] = []
         self._outlines: list[shapely.Geometry] = []
         self._styled: object = None
-        self._redrawing = False
-        # napari is still in the middle of a gesture when it tells us.
-        self._edited = delay(self, self.take_edits)
-        viewer.layers.selection.events.active.connect(self._report_tool)
-        exam.slide_changed.connect(self._start)
-        for signal in exam.result_changed, exam.blind_changed:
-            signal.connect(self._follow)
+        self._redrawing = self._edits_waiting = False
+        # napari is still in the middle of a gesture when it reports an edit.
+        self._take_edits_soon = qdebounced(self.take_edits, 0)
+        self.viewer.layers.selection.events.active.connect(self._on_tool)
+        state.slide_changed.connect(self._on_slide)
+        state.result_changed.connect(self._update)
 
     @property
     def tool(self) -> str:
@@ -54,9 +55,11 @@ class RegionsLayer(Outlines):
 
     def use(self, tool: str, label: str | None = None) -> None:
         """Choose a mode of napari's Shapes layer."""
+        if tool != MOVE and not self._ready():
+            tool, label = MOVE, None
         self.new_label = label
         if tool != MOVE:
-            self._ensure()
+            self._make_if_absent()
             self.layer.visible = True
             self.viewer.layers.selection.active = self.layer
         if self.layer is not None:
@@ -65,16 +68,16 @@ class RegionsLayer(Outlines):
 
     def take_edits(self) -> None:
         """Make the regions what the layer now shows."""
-        self._edited.stop()
-        layer, regions = self.layer, list(self.exam.regions)
-        if layer is None or layer._is_creating or layer._is_moving:
+        self._set_edits_waiting(False)
+        layer, regions = self.layer, list(self.state.regions)
+        if layer is None or is_mid_gesture(layer):
             return
         shapes, known, holes_edited = [], len(regions), False
         for i, (vertices, kind) in enumerate(zip(layer.data, layer.shape_type, strict=True)):
             old = self._shapes[i] if i < len(self._shapes) else None
             if old and np.array_equal(old.vertices, vertices):
                 shapes.append(old)
-            elif old is None and self._is_slip(vertices):
+            elif old is None and self._is_stray_click(vertices):
                 continue
             elif not (outline := _area(vertices, kind)).is_empty:
                 holes_edited |= bool(
@@ -90,16 +93,16 @@ class RegionsLayer(Outlines):
         places = {index: place for place, index in enumerate(parts)}
         self._shapes = [shape._replace(region=places[shape.region]) for shape in shapes]
         self._outlines, self._styled = [region.outline for region in kept], None
-        self.exam.set_regions(kept)
+        self.state.set_regions(kept)
         if len(shapes) != layer.nshapes:
             self._redraw()
         elif holes_edited:  # napari draws the joins between the rings of a shape that it resized
             selected = set(layer.selected_data)
             self._redraw()
             layer.selected_data = {i for i in selected if i < layer.nshapes}
-        self._follow()
+        self._update()
         if len(regions) > known:
-            self.exam.set_subject(len(kept) - 1)
+            self.state.set_subject(len(kept) - 1)
             if self.new_label is None:
                 self.use(MOVE)
 
@@ -107,40 +110,47 @@ class RegionsLayer(Outlines):
     def _active(self) -> Any:
         return self.viewer.layers.selection.active
 
-    def _is_slip(self, vertices: np.ndarray) -> bool:
+    def _set_edits_waiting(self, waiting: bool) -> None:
+        self._edits_waiting = waiting
+        if waiting:
+            self._take_edits_soon()
+        else:
+            self._take_edits_soon.cancel()
+
+    def _is_stray_click(self, vertices: np.ndarray) -> bool:
         """napari makes a tiny shape of a click without a drag."""
         sides = np.ptp(vertices, axis=0) * self.layer.scale * self.viewer.scene.camera.zoom
         return bool(sides.min() < LEAST_PX)
 
-    def _start(self) -> None:
-        self._edited.stop()
-        self.place.clear()
+    def _on_slide(self) -> None:
+        self._set_edits_waiting(False)
+        self.slot.clear()
         self._shapes, self._outlines = [], []
         self.tool_changed.emit()
 
-    def _ensure(self) -> None:
+    def _make_if_absent(self) -> None:
         if self.layer is None:
             layer = self.make("Regions")
             layer.events.data.connect(self._on_data)
-            layer.mouse_drag_callbacks.append(_move_twins)  # before that of any tool
-            layer.events.mode.connect(self._report_tool)
+            layer.mouse_drag_callbacks.append(_move_repeated_vertex)  # It must precede any tool's.
+            layer.events.mode.connect(self._on_tool)
             layer.selected_data.events.items_changed.connect(self._on_selection)
             self._redraw()
             self._restyle()
 
-    def _follow(self) -> None:
-        exam = self.exam
+    def _update(self) -> None:
+        state = self.state
         if self.layer is None:
-            if exam.regions and exam.slide and exam.slide.pixel_size:
-                self._ensure()
-        elif self._outlines != [region.outline for region in exam.regions]:
+            if state.regions and state.slide and state.slide.pixel_size:
+                self._make_if_absent()
+        elif self._outlines != [region.outline for region in state.regions]:
             self._redraw()
             self._restyle()
-        elif not self._edited.isActive() and self.layer.nshapes == len(self._shapes):
+        elif not self._edits_waiting and self.layer.nshapes == len(self._shapes):
             self._restyle()
 
     def _redraw(self) -> None:
-        self._outlines, self._styled = [region.outline for region in self.exam.regions], None
+        self._outlines, self._styled = [region.outline for region in self.state.regions], None
         polygons, owners = shapely.get_parts(self._outlines, return_index=True)
         self._redrawing = True
         try:
@@ -151,21 +161,21 @@ class RegionsLayer(Outlines):
         self._shapes = [_Shape(owner, part, vertices.copy()) for owner, part, vertices in shown]
 
     def _restyle(self) -> None:
-        exam = self.exam
-        labels = sorted({region.label for region in exam.regions if region.label})
-        labels = list(exam.model.classes) if set(labels) <= set(exam.model.classes) else labels
+        state = self.state
+        labels = sorted({region.label for region in state.regions if region.label})
+        labels = list(state.model.classes) if set(labels) <= set(state.model.classes) else labels
         taught = dict(zip(labels, map(darker, class_colours(labels)), strict=True))
-        if exam.blind or exam.model.card.diagnoses:  # where a label would pass for a verdict
+        if state.model.card.diagnoses:  # A class in colour would be mistaken for a verdict.
             taught = {}
         colours, texts = [], []
-        for index, region in enumerate(exam.regions):
-            result, text = exam.shown(index), exam.title(index)
+        for index, region in enumerate(state.regions):
+            result, text = state.result_of(index), state.title(index)
             if region.excluded:
-                text += " · excluded"
+                text += " (excluded)"
             elif region.label in taught:
                 text = str(region.label)
             elif result and result.status != "mapped":
-                text += f" · {headline(result)}"
+                text += f": {headline(result)}"
             colour = taught.get(region.label or "") or self.colour_of(result)
             colours.append(EXCLUDED if region.excluded else colour)
             texts.append(text)
@@ -183,29 +193,29 @@ class RegionsLayer(Outlines):
         if event.action == "removed":
             gone = set(event.data_indices)
             self._shapes = [shape for i, shape in enumerate(self._shapes) if i not in gone]
-        self._edited.start(0)
+        self._set_edits_waiting(True)
 
     def _on_selection(self) -> None:
         if self.layer is not None and self.layer.nshapes > len(self._shapes) and self.tool in EDITS:
-            self._edited.start(0)  # a paste, of which napari gives no other sign
-        if self.layer is not None and not self._edited.isActive() and not self._redrawing:
+            self._set_edits_waiting(True)  # napari gives no other sign of a paste.
+        if self.layer is not None and not self._edits_waiting and not self._redrawing:
             for i in list(self.layer.selected_data)[:1]:
-                if i < len(self._shapes) and self._shapes[i].region < len(self.exam.regions):
-                    self.exam.set_subject(self._shapes[i].region)
+                if i < len(self._shapes) and self._shapes[i].region < len(self.state.regions):
+                    self.state.set_subject(self._shapes[i].region)
 
-    def _report_tool(self, event: object) -> None:
+    def _on_tool(self, event: object) -> None:
         self.tool_changed.emit()
 
 
-def _move_twins(layer: Shapes, event: Any) -> Iterator[None]:
+def _move_repeated_vertex(layer: Shapes, event: Any) -> Iterator[None]:
     """A path with holes passes some corners twice, and napari would drag only one of the two."""
     yield
-    index, corner = layer._moving_value
+    index, corner = dragged_vertex(layer)
     if layer.mode != "direct" or index is None or corner is None:
         return
-    twins = (layer.data[index] == layer.data[index][corner]).all(axis=1)
+    repeats = (layer.data[index] == layer.data[index][corner]).all(axis=1)
     while event.type == "mouse_move":
-        layer.data[index][twins] = layer.world_to_data(event.position)
+        layer.data[index][repeats] = layer.world_to_data(event.position)
         yield
 
 

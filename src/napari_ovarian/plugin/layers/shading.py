@@ -8,16 +8,17 @@ from collections.abc import Callable, Sequence
 from typing import Any
 from weakref import WeakKeyDictionary
 
-import napari
 import numpy as np
 from napari.layers import Image
+from napari.qt import QtViewer
 from numpy.typing import ArrayLike
 from vispy.visuals import ImageVisual
 from vispy.visuals.filters import Filter
 from vispy.visuals.shaders import Function
 
 from napari_ovarian.exports.colours import CONTRAST, DETAIL, LUMA, OPACITY, USUAL_GREY
-from napari_ovarian.plugin.layers.place import Place
+from napari_ovarian.plugin.layers.slot import LayerSlot
+from napari_ovarian.plugin.napari_internals import before_each_frame, texture_of
 
 OUTLINE_PX = 4  # on the screen, within each class; the outermost is dark, to show on any tissue
 
@@ -64,16 +65,16 @@ void shade() {{
 
 
 class Shading:
-    """Shades the layers in `places`, from the picture of the slide that napari has on the card."""
+    """Shades the layers in `slots`, using the slide's texture on the graphics card."""
 
     def __init__(
-        self, viewer: napari.Viewer, places: Sequence[Place], slide: Callable[[], Image | None]
+        self, qt_viewer: QtViewer, slots: Sequence[LayerSlot], slide: Callable[[], Image | None]
     ) -> None:
         self.outlines = False
-        self._places, self._slide = places, slide
-        self._canvas = viewer.window._qt_viewer.canvas
+        self._slots, self._slide = slots, slide
+        self._canvas = qt_viewer.canvas
         self._shaders: WeakKeyDictionary[ImageVisual, Function] = WeakKeyDictionary()
-        self._canvas._scene_canvas.events.draw.connect(self._prepare, position="first")
+        before_each_frame(qt_viewer, self._prepare)
 
     def show_outlines(self, outlines: bool) -> None:
         if outlines != self.outlines:
@@ -81,17 +82,17 @@ class Shading:
             self._canvas.native.update()
 
     def _prepare(self, event: object) -> None:
-        """Before each frame, since napari moves and replaces its textures as the view moves."""
+        """This runs before each frame, since napari replaces its textures as the view moves."""
         slide = self._slide()
         if slide is None:
             return
         tissue = self._node(slide)
-        for place in self._places:
-            if (cells := self._node(place.layer)) is not None:
-                self._aim(self._shader(cells), cells, slide, tissue)
+        for slot in self._slots:
+            if (cells := self._node(slot.layer)) is not None:
+                self._set_uniforms(self._shader(cells), cells, slide, tissue)
 
     def _node(self, layer: Any) -> Any:
-        """What draws a layer, if it is on show as one flat texture."""
+        """The vispy node of a layer, if it is shown as one flat texture."""
         visual = self._canvas.layer_to_visual.get(layer)
         if visual and visual.node.visible and isinstance(visual.node, ImageVisual):
             return visual.node
@@ -100,12 +101,12 @@ class Shading:
     def _shader(self, node: Any) -> Function:
         if node not in self._shaders:
             border, shader = Function(_BORDER), Function(_SHADER)
-            border["cells"], shader["near_border"] = node._texture, border
+            border["cells"], shader["near_border"] = texture_of(node), border
             node.attach(Filter(fcode=shader, fpos=10))  # after napari's opacity
             self._shaders[node] = shader
         return self._shaders[node]
 
-    def _aim(self, shader: Function, cells: Any, slide: Image, tissue: Any) -> None:
+    def _set_uniforms(self, shader: Function, cells: Any, slide: Image, tissue: Any) -> None:
         """Each matrix takes a pixel of the screen to a place from 0 to 1 across its target."""
         origin, *steps = cells.get_transform("framebuffer", "visual").map([[0, 0], [1, 0], [0, 1]])
         to_cells = np.array([*(steps - origin), np.zeros(4), origin])
@@ -116,7 +117,7 @@ class Shading:
         shader["to_cells"] = _within(to_cells, (0, 0), cells.size)
         shader["to_slide"] = _within(to_world, first, last)
         shader["to_tissue"] = _within(to_tissue, (0, 0), beneath.size)
-        shader["tissue"], shader["over_tissue"] = beneath._texture, float(tissue is not None)
+        shader["tissue"], shader["over_tissue"] = texture_of(beneath), float(tissue is not None)
         shader["outline"] = self._canvas.native.devicePixelRatioF() if self.outlines else 0.0
 
 

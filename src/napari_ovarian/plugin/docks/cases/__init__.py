@@ -1,1 +1,1 @@
-"""The Cases dock: a worklist, read blind, with stains, reports and agreement."""
+"""The Cases dock, for a worklist."""

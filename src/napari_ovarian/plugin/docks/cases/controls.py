@@ -1,11 +1,11 @@
-"""Controls on which a slip of the hand cannot put something on record."""
+"""Controls that cannot record something by an accidental scroll or double click."""
 
 from qtpy.QtCore import QEvent
 from qtpy.QtWidgets import QComboBox, QPushButton, QSizePolicy
 
 
-class SteadyBox(QComboBox):
-    """The wheel scrolls the page, and never changes the choice. With a `hint`, one may type."""
+class NoWheelComboBox(QComboBox):
+    """The wheel scrolls the page, and never changes the choice. A `hint` makes it editable."""
 
     def __init__(self, hint: str = "") -> None:
         super().__init__()
@@ -13,7 +13,7 @@ class SteadyBox(QComboBox):
         self.setEditable(bool(hint))
         if typed := self.lineEdit():
             self.setInsertPolicy(QComboBox.InsertPolicy.NoInsert)
-            typed.setCompleter(None)  # or Ann would be taken for Anna
+            typed.setCompleter(None)  # It would complete "Ann" to "Anna".
             typed.setPlaceholderText(hint)
             typed.setMaxLength(200)
 
@@ -22,7 +22,7 @@ class SteadyBox(QComboBox):
             event.ignore()
 
 
-class OnceButton(QPushButton):
+class SingleClickButton(QPushButton):
     """A double click is one click, since the first may have changed what the button does."""
 
     def mouseDoubleClickEvent(self, event: QEvent | None) -> None:

@@ -1,83 +1,63 @@
-"""Choosing a worklist, and saying who reads it."""
-
-from pathlib import Path
+"""The first page of the Cases dock: choosing a worklist and naming the reader."""
 
 from qtpy.QtWidgets import QWidget
 
 from napari_ovarian.cohorts.tables import SUFFIXES
-from napari_ovarian.plugin import dialogs
-from napari_ovarian.plugin.docks.cases.controls import SteadyBox
-from napari_ovarian.plugin.docks.cases.desk import Desk
-from napari_ovarian.plugin.widgets import (
-    HEADING,
-    SMALL,
-    button,
-    column,
-    row,
-    show_text,
-    text_label,
-)
+from napari_ovarian.plugin.controllers.worklist import WorklistController
+from napari_ovarian.plugin.docks.cases.controls import NoWheelComboBox
+from napari_ovarian.plugin.docks.wording import count_of
+from napari_ovarian.plugin.widgets import file_dialogs
+from napari_ovarian.plugin.widgets.basic import Text, button, column, keep_updated, row
+from napari_ovarian.plugin.widgets.styles import HEADING, SMALL
 
-INVITATION = (
-    "Open a folder of slides, a table that lists them, or the results of an overnight run. You "
-    "read each case first, and then see the model's opinion."
+INTRODUCTION = (
+    "Open a folder of slides, a table that lists them, or a folder of results. For each case, you "
+    "record your own diagnosis before you see the model's.\n"
 )
-PRIVATE = "The slides' folder is read-only, so your work is kept on this computer, in {}."
+SEPARATE = "Each reader has a separate record, and cannot see another's diagnosis before reading."
+PRIVATE = "The slides' folder is read-only, so your work is saved on this computer, in {}."
 
 
 class StartPage(QWidget):
-    def __init__(self, desk: Desk) -> None:
+    def __init__(self, worklist: WorklistController) -> None:
         super().__init__()
-        self._desk = desk
-        self.folder = button("Open folder…", self._choose_folder)
-        self.table = button("Open table…", self._choose_table)
-        self.state, self.place = text_label(style=HEADING), text_label(style=SMALL)
-        self.reader = SteadyBox("Your name")
-        self.begin = button("Start", self._begin)
+        self._worklist = worklist
+        self.status, self.place = Text(style=HEADING), Text(style=SMALL)
+        self.reader, self.begin = NoWheelComboBox("Your name"), button("Start", self._begin)
         self.who = QWidget()
-        advice = "Each reader has a separate record, and does not see the others' answers."
-        naming = row(self.reader, self.begin)
-        naming.setStretchFactor(self.reader, 1)
-        column(self.who, naming, text_label(advice, SMALL), self.place)
-        layout = column(self, text_label(INVITATION), row(self.folder, self.table))
-        layout.addSpacing(12)
-        layout.addWidget(self.state)
-        layout.addWidget(self.who)
-        layout.addStretch()
+        naming = row(self.reader, self.begin, stretch=self.reader)
+        column(self.who, naming, Text(SEPARATE, SMALL), self.place)
+        opening = row(button("Open folder…", self._folder), button("Open table…", self._table))
+        column(self, Text(INTRODUCTION), opening, self.status, self.who).addStretch()
         if typed := self.reader.lineEdit():
             typed.returnPressed.connect(self._begin)
-        desk.worklist_changed.connect(self._follow)
-        desk.jobs.ticked.connect(self._follow_opening)
-        self._follow()
+        worklist.jobs.ticked.connect(self._update_status)
+        keep_updated(self._update, worklist.worklist_changed)
 
-    def _choose_folder(self) -> None:
-        self._open(dialogs.folder_to_open(self, "Open a folder of slides or results"))
+    def _folder(self) -> None:
+        if path := file_dialogs.folder_to_open(self, "Open a folder of slides or results"):
+            self._worklist.open(path)
 
-    def _choose_table(self) -> None:
-        self._open(dialogs.file_to_open(self, "Open a table of slides", "Table", *SUFFIXES))
-
-    def _open(self, path: Path | None) -> None:
-        if path:
-            self._desk.open(path)
+    def _table(self) -> None:
+        if path := file_dialogs.file_to_open(self, "Open a table of slides", "Table", *SUFFIXES):
+            self._worklist.open(path)
 
     def _begin(self) -> None:
-        self._desk.begin(self.reader.currentText())
+        self._worklist.begin(self.reader.currentText())
 
-    def _follow(self) -> None:
+    def _update(self) -> None:
         """No name is filled in, since on a shared computer Enter would open another's reads."""
-        project = self._desk.project
+        worklist, folder = self._worklist, self._worklist.private_folder
         self.reader.clear()
-        self.reader.addItems(self._desk.readers)
+        self.reader.addItems(worklist.readers)
         self.reader.setCurrentIndex(-1)
-        private = project is not None and not project.shared
-        show_text(self.place, PRIVATE.format(project.folder) if project and private else "")
-        self._follow_opening()
-        if project and not self._desk.journal:
+        self.place.set(PRIVATE.format(folder) if folder else "")
+        self._update_status()
+        if worklist.count and not worklist.reader:
             self.reader.setFocus()
 
-    def _follow_opening(self) -> None:
-        project, opening = self._desk.project, self._desk.jobs.running("worklist")
-        count = len(project.cases) if project else 0
-        found = f"{count:,} case{'s' * (count != 1)}. Who is reading?" * bool(count)
-        show_text(self.state, "Opening…" if opening else found)
-        self.who.setVisible(bool(project) and not opening)
+    def _update_status(self) -> None:
+        count, opening = self._worklist.count, self._worklist.jobs.running("worklist")
+        found = f"{count_of(count, 'case')} found. Who is reading?" if count else ""
+        self.status.set("Opening…" if opening else found)
+        self.who.setVisible(count > 0 and not opening)

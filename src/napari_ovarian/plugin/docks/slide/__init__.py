@@ -1,1 +1,1 @@
-"""The Review dock."""
+"""The Review dock, for one slide."""

@@ -1,73 +1,66 @@
 """The menu that imports regions, and exports them and the heatmap."""
 
 from collections.abc import Callable
+from functools import partial
 
 from qtpy.QtWidgets import QMenu, QPushButton
 
 from napari_ovarian.errors import OvarianError
-from napari_ovarian.plugin import dialogs, files
-from napari_ovarian.plugin.examination import explained
+from napari_ovarian.plugin import files
 from napari_ovarian.plugin.jobs import Jobs
-from napari_ovarian.plugin.workstation import Workstation
+from napari_ovarian.plugin.pane import Pane
+from napari_ovarian.plugin.widgets import file_dialogs
+from napari_ovarian.plugin.widgets.basic import keep_updated
 
-REGION_FILES = {"QuPath GeoJSON": ".geojson", "Table of corners": ".csv"}
+REGION_FILES = {"QuPath GeoJSON": ".geojson", "Table of vertices": ".csv"}
 HEATMAP_FILES = {
     "Picture": ".png",
     "QuPath GeoJSON": ".geojson",
     "OME-TIFF": ".ome.tif",
-    "Table of fields": ".csv",
+    "Table of patches": ".csv",
 }
 
 
 class FileMenu(QPushButton):
-    def __init__(self, station: Workstation) -> None:
-        super().__init__("Import, export")
-        self._station = station
-        self.jobs = Jobs(station)  # its own, so that going on to the next slide cannot stop a file
-        self.jobs.failed.connect(self._failed)
+    def __init__(self, pane: Pane) -> None:
+        super().__init__("Import / export")
+        self._pane, self._state = pane, pane.state
+        self._jobs = Jobs(pane)  # An export goes on when another slide is opened.
+        self._jobs.failed.connect(self._on_failure)
         menu = QMenu(self)
-        for text, action in (
-            ("Import regions…", self.import_regions),
-            ("Export regions…", self.export_regions),
-            ("Export the heatmap…", self.export_heatmap),
-        ):
-            menu.addAction(text, lambda *_, action=action: self._attempt(action))
+        menu.addAction("Import regions…", partial(self._attempt, self.import_regions))
+        menu.addAction("Export regions…", partial(self._attempt, self.export_regions))
+        menu.addAction("Export heatmap…", partial(self._attempt, self.export_heatmap))
         self.setMenu(menu)
-        for signal in station.analysis_changed, station.blind_changed, station.regions_changed:
-            signal.connect(self._follow)
         self._entries = menu.actions()
-        self._follow()
+        keep_updated(self._update, pane.state.analysis_changed, pane.state.regions_changed)
 
     def import_regions(self) -> None:
         suffixes = ".geojson", ".json", ".gz", ".zip", ".xml", ".ndpa", ".csv"
-        if path := dialogs.file_to_open(self, "Import regions", "Regions", *suffixes):
-            files.import_regions(self._station, path)
+        if path := file_dialogs.file_to_open(self, "Import regions", "Regions", *suffixes):
+            files.import_regions(self._pane, path)
 
     def export_regions(self) -> None:
-        if path := dialogs.file_to_save(self, "Export regions", "regions", REGION_FILES):
-            files.export_regions(self._station, path)
+        if path := file_dialogs.file_to_save(self, "Export regions", "regions", REGION_FILES):
+            files.export_regions(self._state, path)
 
     def export_heatmap(self) -> None:
-        if path := dialogs.file_to_save(self, "Export the heatmap", "heatmap", HEATMAP_FILES):
-            write = files.heatmap_writer(self._station, path)
-            self._station.message.emit("Saving the heatmap…")
-            self.jobs.start(f"export {path}", lambda _: write(), self._saved)
-
-    def _saved(self, _: None) -> None:
-        self._station.message.emit("The heatmap is saved.")
+        if path := file_dialogs.file_to_save(self, "Export heatmap", "heatmap", HEATMAP_FILES):
+            write, say = files.heatmap_writer(self._state, path), self._state.message.emit
+            say("Saving the heatmap…")
+            self._jobs.start(str(path), lambda _: write(), lambda _: say("The heatmap is saved."))
 
     def _attempt(self, action: Callable[[], None]) -> None:
         try:
             action()
         except OvarianError as error:
-            self._failed("", error)
+            self._on_failure("", error)
 
-    def _failed(self, job: str, error: Exception) -> None:
-        self._station.message.emit(self._station.without_paths(explained(error)))
+    def _on_failure(self, job: str, error: Exception) -> None:
+        self._state.message.emit(self._state.error_message(error))
 
-    def _follow(self) -> None:
-        station = self._station
-        # A file dialog would list the slide's folder, whose names may hold the answer.
-        self.setEnabled(station.slide is not None and not station.blind)
-        self._entries[1].setEnabled(bool(station.regions))
-        self._entries[2].setEnabled(station.analysis is not None)
+    def _update(self) -> None:
+        # A file dialog would list the slide's folder, whose names may give the diagnosis.
+        self.setEnabled(self._state.slide is not None and not self._state.blind)
+        self._entries[1].setEnabled(bool(self._state.regions))
+        self._entries[2].setEnabled(self._state.analysis is not None)

@@ -1,4 +1,4 @@
-"""The keyboard. Typing in a text box, or working in a layer of one's own, keeps its keys."""
+"""The keyboard shortcuts. They are off while a text box or the user's own layer is in use."""
 
 from collections.abc import Callable
 from functools import partial
@@ -6,59 +6,55 @@ from functools import partial
 from qtpy.QtCore import QObject
 from qtpy.QtGui import QKeySequence, QShortcut
 
-from napari_ovarian.plugin.layers.place import PART
-from napari_ovarian.plugin.microscope import MAGNIFICATIONS
-from napari_ovarian.plugin.workstation import Workstation
+from napari_ovarian.plugin.camera import MAGNIFICATIONS
+from napari_ovarian.plugin.layers.slot import PART
+from napari_ovarian.plugin.pane import Pane
 
 HELP = "H heatmap   O outlines   L live   C classes   E evidence   M ruler   1 to 5 magnification"
 
 
-class Keys(QObject):
-    """Qt's shortcuts rather than napari's, which work only while the canvas has the focus."""
+class Shortcuts(QObject):
+    """They are Qt's, because napari's work only while the canvas has the focus."""
 
     def __init__(
-        self, station: Workstation, toggle_live: Callable[[], None], evidence: Callable[[int], None]
+        self, pane: Pane, toggle_live: Callable[[], None], evidence: Callable[[int], None]
     ) -> None:
-        for earlier in station.findChildren(Keys):  # of a dock that was closed
-            earlier.drop()
-        super().__init__(station)
-        self._station, heatmap = station, station.heatmap
+        for earlier in pane.findChildren(Shortcuts):  # They belong to a dock that was closed.
+            earlier.remove()
+        super().__init__(pane)
+        self._pane, heatmap = pane, pane.heatmap
         actions: dict[str, Callable[[], object]] = {
-            "H": lambda: heatmap.change(visible=not heatmap.look.visible),
-            "O": lambda: heatmap.change(outlines=not heatmap.look.outlines, visible=True),
+            "H": lambda: heatmap.change(visible=not heatmap.settings.visible),
+            "O": lambda: heatmap.change(outlines=not heatmap.settings.outlines, visible=True),
             "L": toggle_live,
-            "M": station.toggle_ruler,
+            "M": pane.ruler.toggle,
             "C": partial(heatmap.step_class, 1),
             "Shift+C": partial(heatmap.step_class, -1),
             "E": partial(evidence, 1),
             "Shift+E": partial(evidence, -1),
-            "Ctrl+Z": station.undo,
-            "Del": station.delete_subject,
-            "Backspace": station.delete_subject,
+            "Ctrl+Z": pane.state.undo,
+            "Del": pane.state.delete_subject,
+            "Backspace": pane.state.delete_subject,
         }
         for key, times in enumerate(MAGNIFICATIONS, 1):
-            actions[str(key)] = partial(station.microscope.magnify, times)
-        self._shortcuts = [QShortcut(QKeySequence(key), station.window) for key in actions]
-        for shortcut, action in zip(self._shortcuts, actions.values(), strict=True):
-            shortcut.activated.connect(action)
-        station.slide_changed.connect(self._follow)
-        station.viewer.layers.selection.events.active.connect(self._on_layer)
-        station.viewer.events.help.connect(self._on_layer)
-        self._follow()
+            actions[str(key)] = partial(pane.camera.magnify, times)
+        self._shortcuts = [
+            QShortcut(QKeySequence(key), pane.window, action) for key, action in actions.items()
+        ]
+        pane.state.slide_changed.connect(self._update)
+        pane.viewer.layers.selection.events.active.connect(self._update)
+        pane.viewer.events.help.connect(self._update)
+        self._update()
 
-    def drop(self) -> None:
-        for shortcut in self._shortcuts:
-            shortcut.setEnabled(False)
-        self._shortcuts = []
+    def remove(self) -> None:
+        while self._shortcuts:
+            self._shortcuts.pop().setEnabled(False)
 
-    def _on_layer(self, event: object) -> None:
-        self._follow()
-
-    def _follow(self) -> None:
-        station, active = self._station, self._station.viewer.layers.selection.active
-        ours = active is None or active is station.layer or PART in active.metadata
-        ours = ours and station.slide is not None
+    def _update(self, event: object = None) -> None:
+        pane, active = self._pane, self._pane.viewer.layers.selection.active
+        ours = active is None or active is pane.layer or PART in active.metadata
+        ours = ours and pane.state.slide is not None
         for shortcut in self._shortcuts:
             shortcut.setEnabled(ours)
-        if ours and station.viewer.help != HELP:
-            station.viewer.help = HELP  # napari's own would name keys that we have taken
+        if ours and pane.viewer.help != HELP:
+            pane.viewer.help = HELP  # napari's own help would name keys that we have taken.

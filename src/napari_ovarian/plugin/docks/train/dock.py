@@ -1,46 +1,46 @@
-"""The dock in which models are made."""
+"""The Train dock: making models."""
 
 import napari
 from qtpy.QtWidgets import QTabWidget, QWidget
 
 from napari_ovarian.models.model import Model
-from napari_ovarian.plugin.docks.train.card import CardPage
-from napari_ovarian.plugin.docks.train.cohort import CohortPage
-from napari_ovarian.plugin.docks.train.teacher import Teacher
-from napari_ovarian.plugin.docks.train.teaching import TeachingPage
+from napari_ovarian.plugin.docks.train.tabs.card import CardTab
+from napari_ovarian.plugin.docks.train.tabs.cohort import CohortTab
+from napari_ovarian.plugin.docks.train.tabs.teach import TeachTab
 from napari_ovarian.plugin.jobs import Jobs
-from napari_ovarian.plugin.widgets import RESEARCH_USE, SMALL, column, scrolling, text_label
+from napari_ovarian.plugin.widgets.basic import Text, column, keep_updated, scrolling
+from napari_ovarian.plugin.widgets.styles import RESEARCH_USE, SMALL
 from napari_ovarian.plugin.workstation import Workstation
 
-BLIND = "This dock rests during a blind read, since it shows labels and paths. Training goes on."
+BLIND = (
+    "These tabs can show diagnoses and file names, so they are hidden until you commit your "
+    "diagnosis. Any training that you started continues in the background."
+)
 
 
 class TrainDock(QWidget):
     def __init__(self, napari_viewer: napari.Viewer) -> None:
         super().__init__()
-        self.station = station = Workstation.of(napari_viewer)
-        self.jobs = Jobs(station)  # which stop with the window, not with a slide or this dock
-        self.teaching, self.cohort = (
-            TeachingPage(station),
-            CohortPage(self.jobs, Teacher.of(station)),
-        )
-        self.card = CardPage(station)
+        station = Workstation.of(napari_viewer)
+        self._worklist = station.worklist
+        self.jobs = Jobs(station)  # They stop with the window, not with a slide or this dock.
+        self.teach = TeachTab(station.teaching, station.pane.state, station.pane.regions)
+        self.cohort = CohortTab(self.jobs, station.teaching)
+        self.card = CardTab(station.pane.state)
         self.tabs = QTabWidget()
-        self.tabs.addTab(scrolling(self.teaching), "Teach")
+        self.tabs.addTab(scrolling(self.teach), "Teach")
         self.tabs.addTab(scrolling(self.cohort), "Cohort")
         self.tabs.addTab(self.card, "Model card")
-        self.resting = text_label(BLIND)
-        layout = column(self, self.resting, self.tabs, text_label(RESEARCH_USE, SMALL))
-        layout.setContentsMargins(6, 2, 6, 2)
+        self.notice = Text()
+        column(self, self.notice, self.tabs, Text(RESEARCH_USE, SMALL), margin=4)
         self.setSizePolicy(self.tabs.sizePolicy())
         self.cohort.trained.connect(self._show_card)
-        station.blind_changed.connect(self._follow)
-        self._follow()
+        keep_updated(self._update, self._worklist.case_changed, self._worklist.changed)
 
     def _show_card(self, model: Model, remarks: list[str]) -> None:
         self.card.show_model(model, remarks)
         self.tabs.setCurrentWidget(self.card)
 
-    def _follow(self) -> None:
-        self.resting.setVisible(self.station.blind)
-        self.tabs.setVisible(not self.station.blind)
+    def _update(self) -> None:
+        self.notice.set(BLIND if self._worklist.blind else "")
+        self.tabs.setVisible(not self._worklist.blind)

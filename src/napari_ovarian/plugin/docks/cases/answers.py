@@ -1,0 +1,114 @@
+"""A case's list of slides, and the answers that appear once a diagnosis is committed."""
+
+from qtpy.QtCore import Qt
+from qtpy.QtWidgets import QListWidget, QListWidgetItem, QWidget
+
+from napari_ovarian.cohorts.rows import listed
+from napari_ovarian.exports.report import TRAINED_ON
+from napari_ovarian.models.diagnoses import NO_DIAGNOSIS
+from napari_ovarian.plugin.controllers.worklist import WorklistController
+from napari_ovarian.plugin.layers.outlines import headline
+from napari_ovarian.plugin.widgets.basic import Text, column, keep_updated
+from napari_ovarian.plugin.widgets.gallery import Gallery
+from napari_ovarian.plugin.widgets.styles import HEADING, SMALL, WARNING
+from napari_ovarian.reading import second_opinion, stains
+from napari_ovarian.reading.blinding import VisibleCase, VisibleImage
+from napari_ovarian.reading.case_findings import PATCHES, CaseFindings
+
+MOST_LINES = 5
+SIGNED_WITH = "This verdict is from the model that you signed with, {}. The heatmap is from {}."
+
+
+class SlideList(QListWidget):
+    """A line for each image of a case that has several. A click shows the image."""
+
+    def __init__(self, worklist: WorklistController) -> None:
+        super().__init__()
+        self._worklist = worklist
+        self.setHorizontalScrollBarPolicy(Qt.ScrollBarPolicy.ScrollBarAlwaysOff)
+        self.itemClicked.connect(self._choose)
+        self.itemActivated.connect(self._choose)
+        keep_updated(self._update, worklist.changed, worklist.case_changed)
+
+    def _choose(self, item: QListWidgetItem) -> None:
+        self._worklist.show_image(self.row(item))
+
+    def _update(self) -> None:
+        case = self._worklist.case
+        lines = [_line(image, case.findings) for image in case.images] if case else []
+        if self.count() != len(lines):
+            self.clear()
+            self.addItems(lines)
+        for place, line in enumerate(lines):
+            if item := self.item(place):
+                item.setText(line)
+        self.setCurrentRow(self._worklist.image)
+        self.setVisible(len(lines) > 1)
+        self.setFixedHeight(max(0, self.sizeHintForRow(0)) * min(len(lines), MOST_LINES) + 6)
+
+
+class AnswersPanel(QWidget):
+    def __init__(self, worklist: WorklistController) -> None:
+        super().__init__()
+        self._worklist = worklist
+        self._disputed: object = None
+        self.verdict, self.facts = Text(style=HEADING), Text(style=SMALL)
+        self.flags, self.premise = Text(style=WARNING), Text(style=SMALL)
+        self.disputed = Gallery(PATCHES)
+        column(self, self.verdict, self.facts, self.flags, self.disputed, self.premise)
+        self.disputed.chosen.connect(worklist.show_evidence)
+        keep_updated(self._update, worklist.changed, worklist.case_changed)
+
+    def _update(self) -> None:
+        case, model, in_use = self._worklist.case, self._worklist.case_model, self._worklist.model
+        found, verdict, facts = case.findings if case else CaseFindings(), [], []
+        if case and case.revealed:
+            verdict, facts = [f"Model: {_headline(case)}"], [case.own_name, model.card.note]
+            if case.reference:
+                verdict.append(f"Reference: {listed(case.reference)}")
+            if model is not in_use:
+                facts.append(SIGNED_WITH.format(model.name, in_use.name))
+            if not model.card.diagnoses:
+                facts.append(NO_DIAGNOSIS)
+        self.verdict.set(*verdict)
+        self.facts.set(*facts)
+        self.flags.set(*(_flags(case) if case else ()))
+        self.premise.set(second_opinion.premise(found.results.values()))
+        if found.disputed is not self._disputed:
+            self._disputed = found.disputed
+            pictures = [(e.picture, e.field.label, e) for e in found.disputed]
+            self.disputed.set(pictures, "Evidence for each diagnosis")
+
+
+def _line(image: VisibleImage, findings: CaseFindings) -> str:
+    if not (name := image.result_name):
+        return image.name
+    result = findings.results.get(name)
+    mark = "≠ " if name in second_opinion.at_odds(findings.results) else ""
+    block = f" ({image.block})" if image.block else ""
+    return f"{mark}{name}{block}: {headline(result) if result else 'classifying…'}"
+
+
+def _headline(case: VisibleCase) -> str:
+    results = list(case.findings.results.values())
+    if not case.mapped:
+        return "still classifying…"
+    if len(results) == 1:
+        return headline(results[0])
+    words = second_opinion.case_call(results) or "no single diagnosis for the case"
+    return f"{words} (provisional)" if any(result.provisional for result in results) else words
+
+
+def _flags(case: VisibleCase) -> list[str]:
+    results, read = case.findings.results, case.history.latest
+    flags = list(case.problems[:MOST_LINES])
+    flags += second_opinion.flags(read.diagnosis if read else None, results)
+    flags += second_opinion.cautions(results)
+    if read:
+        agrees = [second_opinion.same(read.diagnosis, label) for label in case.reference]
+        if agrees and not any(agrees):
+            flags.append(f"The reference diagnosis differs from yours, {read.diagnosis}.")
+        flags += stains.unusual(read.diagnosis, case.history.stains)
+    if case.findings.trained_on:
+        flags.append(TRAINED_ON)
+    return flags

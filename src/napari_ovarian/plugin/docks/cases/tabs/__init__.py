@@ -1,0 +1,1 @@
+"""Each file here is one tab. The dock.py of the folder above lists them."""

@@ -1,0 +1,156 @@
+"""One canvas with one slide, its layers and its results. A window may hold several."""
+
+from collections.abc import Sequence
+from pathlib import Path
+from typing import cast
+
+from napari.layers import Image
+from napari.qt import QtViewer
+from qtpy.QtCore import QObject
+from qtpy.QtWidgets import QWidget
+from superqt.utils import qdebounced
+
+from napari_ovarian.diagnosis.analysis import Analysis
+from napari_ovarian.errors import OvarianError
+from napari_ovarian.plugin.camera import SlideCamera
+from napari_ovarian.plugin.jobs import Jobs
+from napari_ovarian.plugin.layers.heatmap import Heatmap
+from napari_ovarian.plugin.layers.outlines import Ruler, VerdictOutline, warm_up
+from napari_ovarian.plugin.layers.regions import RegionsLayer
+from napari_ovarian.plugin.layers.selected_patch import SelectedPatch
+from napari_ovarian.plugin.layers.slide import add_slide, ask_pixel_size, layer_name
+from napari_ovarian.plugin.live import LiveMapping
+from napari_ovarian.plugin.overview import OverviewPanel
+from napari_ovarian.plugin.slide_state import SlideState
+from napari_ovarian.reading.loose_regions import LooseRegions
+from napari_ovarian.slides.opening import open_slide
+from napari_ovarian.slides.readers.deepzoom_folders import short_name
+from napari_ovarian.slides.regions import Region
+from napari_ovarian.slides.slide import Slide
+from napari_ovarian.workflows.catalogue import load_model
+
+
+class Pane(QObject):
+    """`qt_viewer` is the window's own, or a `QtViewer(ViewerModel())` placed in the window."""
+
+    def __init__(self, qt_viewer: QtViewer, window: QWidget) -> None:
+        super().__init__(window)
+        self.viewer, self.canvas = qt_viewer.viewer, qt_viewer.canvas.native
+        self.layer: Image | None = None
+        self._pixel_size: tuple[float, float] | None = None
+        self._saved_regions: LooseRegions | None = None  # None if the caller of `open` saves them
+        # The list of layers cannot be changed while napari is changing it.
+        self._sync_soon = qdebounced(self._sync_with_layers, 0)
+
+        self.state = state = SlideState(load_model("tissue"), self)
+        self.camera = SlideCamera(self.viewer, state)
+        self.heatmap = Heatmap(qt_viewer, state, lambda: self.layer)
+        self.regions = RegionsLayer(qt_viewer, state, self.ready)
+        self.verdict = VerdictOutline(qt_viewer, state)
+        self.selected = SelectedPatch(qt_viewer, state, self.camera, self.heatmap)
+        self.ruler = Ruler(qt_viewer, state, self.ready)
+        self.live = LiveMapping(state, self.camera)
+        self.overview = OverviewPanel(self.canvas, state, self.camera, self.ruler)
+        state.regions_changed.connect(self._save_regions)
+        self.viewer.layers.events.inserted.connect(self._on_layers)
+        self.viewer.layers.events.removed.connect(self._on_layers)
+        warm_up(Jobs(self))
+        self._sync_with_layers()
+
+    @property
+    def window(self) -> QWidget:
+        return cast(QWidget, self.parent())
+
+    def open(
+        self,
+        slide: Slide | str | Path,
+        name: str | None = None,
+        *,
+        analysis: Analysis | None = None,
+        regions: Sequence[Region] | None = None,
+    ) -> None:
+        """Replace the open slide. A `name` is shown in place of the file's.
+
+        Regions are saved and restored automatically, unless the caller passes its own.
+        """
+        slide = open_slide(slide) if isinstance(slide, str | Path) else slide
+        self.close()
+        self._show(add_slide(self.viewer, slide, name, self.window), analysis, regions)
+
+    def reveal(self, slide: Slide, analysis: Analysis | None) -> None:
+        """End a blind read of the open slide, keeping the view and the regions."""
+        if self.layer is not None:
+            self.layer.metadata["slide"] = slide
+            self.state.reveal(slide, analysis)
+
+    def close(self) -> None:
+        self._close_slides(keep=None)
+
+    def ready(self) -> bool:
+        """Whether a slide of known pixel size is open. An unknown pixel size is asked for."""
+        self._sync_with_layers()
+        known = self.state.slide is not None and ask_pixel_size(self.window, self.state.slide)
+        self._sync_with_layers()
+        return known
+
+    def show_heatmap_of_view(self) -> None:
+        self.heatmap.change(visible=True, left_out=False)
+        self.state.classify_view(self.camera.view)
+
+    def _close_slides(self, keep: Image | None) -> None:
+        others = [layer for layer in self._slide_layers() if layer is not keep]
+        if self.state.slide is None and not others:
+            return  # Even an empty batch makes napari collect all garbage.
+        self.regions.take_edits()
+        self._save_regions()  # An earlier attempt may have met a full disk.
+        self.layer = self._saved_regions = None
+        with self.viewer.layers.batched_update():
+            self.state.load(None)
+            for layer in others:
+                self.viewer.layers.remove(layer)
+
+    def _show(
+        self, layer: Image, analysis: Analysis | None, regions: Sequence[Region] | None
+    ) -> None:
+        slide = layer.metadata["slide"]
+        self.layer, self._pixel_size = layer, slide.pixel_size
+        name = layer.metadata["given name"] or short_name(slide.path)
+        layer.name = layer_name(name)
+        layer.events.scale.connect(self._on_layers)
+        problem = ""
+        if regions is None:
+            try:
+                self._saved_regions = LooseRegions.of(slide)
+                regions = self._saved_regions.saved
+            except OvarianError as error:
+                problem = f"Regions drawn on this slide will not be saved. {error}"
+        self.viewer.reset_view()
+        self.state.load(slide, name, analysis, regions or ())
+        self.state.message.emit(problem)
+
+    def _save_regions(self) -> None:
+        try:
+            if self._saved_regions:
+                self._saved_regions.save(self.state.regions)
+        except OvarianError as error:
+            self.state.message.emit(f"The regions were not saved. Export them instead. {error}")
+
+    def _slide_layers(self) -> list[Image]:
+        return [layer for layer in self.viewer.layers if "slide" in layer.metadata]
+
+    def _on_layers(self, event: object) -> None:
+        self._sync_soon()
+
+    def _sync_with_layers(self) -> None:
+        """Catch up with napari, in which a slide may be opened, deleted or given a pixel size."""
+        self._sync_soon.cancel()
+        newest, slide = next(reversed(self._slide_layers()), None), self.state.slide
+        if newest is self.layer:
+            if newest is not None and slide and slide.pixel_size != self._pixel_size:
+                self._show(newest, None, self.state.regions)
+        elif newest is not None and self.state.is_blind_read_of(newest.metadata["slide"]):
+            self.viewer.layers.remove(newest)  # It would show the answer with no record of that.
+        else:
+            self._close_slides(keep=newest)
+            if newest is not None:
+                self._show(newest, None, None)

@@ -1,0 +1,34 @@
+"""The model's results for a case, with the evidence for each side of any disagreement."""
+
+from dataclasses import dataclass, field
+
+from napari_ovarian.diagnosis.result import Result
+from napari_ovarian.parallel import Progress
+from napari_ovarian.reading import second_opinion
+from napari_ovarian.reading.history import History
+from napari_ovarian.reading.workup import Exhibit, Workup
+
+PATCHES, PATCH_PX = 3, 128  # The number of patches shown for each diagnosis, and their size.
+
+
+@dataclass(frozen=True)
+class CaseFindings:
+    results: dict[str, Result] = field(default_factory=dict)  # by slide, once it is mapped
+    disputed: list[Exhibit] = field(default_factory=list)
+    trained_on: bool = False  # whether the model was trained on this patient
+
+
+def case_findings(workup: Workup, history: History, progress: Progress) -> CaseFindings:
+    """A signed case is judged by the model that it was signed with."""
+    with workup.as_signed(history, progress) as signed:
+        regions = signed.regions(history)
+        results = signed.results(regions)
+        slides, own = second_opinion.at_odds(results), []
+        read = history.latest
+        if read and (against := second_opinion.against(read.diagnosis, results)):
+            slides, own = [*against, *slides], [read.diagnosis]
+        labels = dict.fromkeys([*(second_opinion.named([results[s]])[0] for s in slides), *own])
+        disputed = [
+            patch for name in labels for patch in signed.exhibits(name, regions, PATCHES, PATCH_PX)
+        ]
+        return CaseFindings(results, disputed, signed.project.trained_on(signed.model, signed.case))
