@@ -85,13 +85,14 @@ def tuned_encoder(patches, steps):
     drawn, errors = draws(patches, rng.choice(SIZES, steps).repeat(BATCH), rng), []
     for step in range(1, steps + 1):
         images, allowed = zip(*(next(drawn) for _ in range(BATCH)), strict=True)
-        third = layers[:2](_first_codes(images))
-        fourth = layers[2](third)
-        vectors = _moments([third, fourth])
+        with torch.autocast("cpu", enabled=torch.cpu.get_capabilities().get("avx512_bf16", False)):
+            third = layers[:2](_first_codes(images))
+            fourth = layers[2](third)
+        vectors = _moments([third.float(), fourth.float()])
         error = loss(classifier(vectors), torch.tensor(np.stack(allowed)))
         drift = (decoder(vectors) - (_old_vectors(images) - centre) / spread).square().mean()
         optimiser.zero_grad()
-        (error + FIDELITY * drift + SPARSITY * fourth.mean()).backward()
+        (error + FIDELITY * drift + SPARSITY * fourth.float().mean()).backward()
         optimiser.step()
         schedule.step()
         for _, _, norm, _ in layers:
