@@ -94,7 +94,7 @@ def test_a_process_killed_while_writing_keeps_all_that_was_committed(path):
 
 
 def test_a_failed_write_records_nothing_and_can_be_tried_again(path, monkeypatch):
-    monkeypatch.setattr(module, "PATIENCE_S", 0)
+    monkeypatch.setattr(module, "WAIT_S", 0)
     journal = Journal(path, "A")
     journal.add(CASE, "", Look())
     with closing(sqlite3.connect(path)) as other:

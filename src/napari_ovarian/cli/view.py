@@ -22,7 +22,7 @@ def view(
         str | None,
         typer.Argument(
             metavar="[SLIDE | COHORT]",
-            help="A slide or its Deep Zoom address, a cohort, or the results of classify.",
+            help="A slide or its Deep Zoom address, a cohort, or a folder of results.",
         ),
     ] = None,
     model: Annotated[str, typer.Option(metavar="FILE|NAME", help=MODEL_HELP)] = "tissue",

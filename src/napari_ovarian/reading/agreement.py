@@ -7,6 +7,7 @@ from dataclasses import dataclass
 from itertools import combinations
 
 import numpy as np
+from toolz import groupby
 
 from napari_ovarian.cohorts.rows import Labels
 from napari_ovarian.models.subtypes import SUBTYPES
@@ -120,9 +121,7 @@ def measure(cases: Sequence[Case], journals: Sequence[Journal]) -> Agreement:
 
 def _without_copies(histories: Mapping[Case, list[History]]) -> dict[Case, list[History]]:
     """Of the cases that have just the same images, the one that most readers have read."""
-    copies: defaultdict[object, list[Case]] = defaultdict(list)
-    for case in histories:
-        copies[frozenset(case.fingerprints) or case].append(case)
+    copies = groupby(lambda case: frozenset(case.fingerprints) or case, histories)
     chosen = (
         max(cases, key=lambda case: sum(each.first is not None for each in histories[case]))
         for cases in copies.values()

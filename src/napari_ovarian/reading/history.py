@@ -1,4 +1,4 @@
-"""Where one reader stands with one case, worked out from the records."""
+"""One reader's current diagnosis, stains and regions for one case, from the records."""
 
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
@@ -31,7 +31,7 @@ class History:
 
     @property
     def first(self) -> Read | None:
-        """The answers show once it is committed, so nothing later can stand in for it."""
+        """The answers are shown once it is recorded, so no later read can replace it."""
         return next((read for _, read in self.of(Read)), None)
 
     @property
@@ -40,7 +40,7 @@ class History:
 
     @property
     def signature(self) -> Entry | None:
-        """The entry of the signed diagnosis that stands."""
+        """The entry of the current signed diagnosis."""
         return next((entry for entry, read in reversed([*self.of(Read)]) if read.signed), None)
 
     def until(self, last: Entry) -> "History":
@@ -85,7 +85,7 @@ class History:
 
     @property
     def reads(self) -> list[tuple[str, Entry, Read]]:
-        """Each read, after the words for its place among the others."""
+        """Each read, after a label such as "Blind read" or "Amended"."""
         found: list[tuple[str, Entry, Read]] = []
         for entry, read in self.of(Read):
             if read.signed:
@@ -115,7 +115,7 @@ class History:
 
     @property
     def notes(self) -> dict[int, str]:
-        """Those that stand, by number: more than one if two windows wrote at once."""
+        """The current notes, by number: more than one if two windows wrote at once."""
         replaced = {number for _, note in self.of(Note) for number in note.replaces}
         return {e.number: note.text for e, note in self.of(Note) if e.number not in replaced}
 
@@ -142,10 +142,8 @@ class History:
 def _region_changes(entries: Sequence[Entry]) -> Iterator[str]:
     """A region that was drawn and then erased, or the reverse, is no change."""
     net: dict[str, Drawn | Erased] = {}
-    for fact in (entry.fact for entry in entries):
-        if isinstance(fact, Drawn | Erased) and type(net.setdefault(fact.key, fact)) is not type(
-            fact
-        ):
+    for fact in (entry.fact for entry in entries if isinstance(entry.fact, Drawn | Erased)):
+        if net.setdefault(fact.key, fact).kind != fact.kind:
             del net[fact.key]
     for fact in net.values():
         if isinstance(fact, Erased):

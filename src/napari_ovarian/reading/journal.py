@@ -16,7 +16,7 @@ from napari_ovarian.reading.worklist import Case
 
 VERSION = 2  # Version 1 knew slides by their files' fingerprints, and its records stay as they are.
 APPLICATION = int.from_bytes(b"OvRv")
-PATIENCE_S = 10  # for another window to finish writing
+WAIT_S = 10  # for another window to finish writing
 
 _SCHEMA = (
     "CREATE TABLE records (number INTEGER PRIMARY KEY, entry TEXT NOT NULL, crc INTEGER NOT NULL)",
@@ -27,7 +27,13 @@ _SCHEMA = (
     ),
     f"PRAGMA application_id = {APPLICATION}",
 )
-_MISHAPS = ("SQLITE_BUSY", "SQLITE_CANTOPEN", "SQLITE_FULL", "SQLITE_IOERR", "SQLITE_READONLY")
+_IO_CODES = (
+    "SQLITE_BUSY",
+    "SQLITE_CANTOPEN",
+    "SQLITE_FULL",
+    "SQLITE_IOERR",
+    "SQLITE_READONLY",
+)
 
 
 class Journal:
@@ -130,14 +136,14 @@ class Journal:
                 self.path.stat()  # connecting would start a new file in place of a lost one
             else:
                 self.path.parent.mkdir(parents=True, exist_ok=True)
-            with closing(sqlite3.connect(self.path, PATIENCE_S, isolation_level=None)) as database:
+            with closing(sqlite3.connect(self.path, WAIT_S, isolation_level=None)) as database:
                 database.execute("PRAGMA synchronous = EXTRA")
                 database.execute(f"BEGIN {mode}")
                 yield database
                 database.execute("COMMIT")
         except (OSError, sqlite3.Error, ValueError) as error:
             code = getattr(error, "sqlite_errorname", "")
-            if isinstance(error, OSError) or code.startswith(_MISHAPS):
+            if isinstance(error, OSError) or code.startswith(_IO_CODES):
                 raise OvarianError(
                     f"Cannot use {self.path} ({getattr(error, 'strerror', error)}); check that its "
                     "drive is connected, writable and not full, and try again."

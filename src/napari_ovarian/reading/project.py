@@ -10,10 +10,11 @@ import hashlib
 import os
 import re
 import unicodedata
-from collections import defaultdict
 from collections.abc import Sequence
 from contextlib import suppress
 from pathlib import Path
+
+from toolz import groupby
 
 from napari_ovarian import storage
 from napari_ovarian.cohorts.cohort import Cohort
@@ -40,10 +41,9 @@ class Project:
         self.shared = self.folder == base / FOLDER
         self.maps, self.batch_maps = self.folder / "maps", tuple(batch_maps)
         self._batch_model = batch_model
-        self._patients: defaultdict[str, list[Case]] = defaultdict(list)
+        self._patients = groupby(lambda case: case.patient, self.cases)
         for case in self.cases:
             case.review_folder = self.folder
-            self._patients[case.patient].append(case)
 
     def journal(self, reader: str) -> Journal:
         """A reader is the same in any letter case, and is new until something is recorded."""

@@ -30,7 +30,7 @@ class Roster:
         own = {case: [c for c in codes if listings[c] == 1] for case, codes in paths.items()}
         for case, codes in own.items():
             case.code = min(codes) if codes else _another(case.code + case.own_name)
-        _name_apart(own)
+        _make_names_unique(own)
         return cls(own)
 
     def codes(self, case: Case) -> set[str]:
@@ -63,8 +63,8 @@ def _nested(then: set[str], now: set[str]) -> bool:
     return then <= now or now <= then
 
 
-def _name_apart(cases: Iterable[Case]) -> None:
-    """Six digits are few: among a thousand cases, two often come to the same ones."""
+def _make_names_unique(cases: Iterable[Case]) -> None:
+    """Among a thousand cases, two often get the same six digits."""
     ordered = sorted(cases, key=lambda case: (case.code, case.own_name))
     holders = {case.blind_name: case for case in reversed(ordered)}
     for case in ordered:

@@ -8,6 +8,8 @@ from contextlib import suppress
 from dataclasses import dataclass, field
 from pathlib import Path
 
+from toolz import concat, groupby
+
 from napari_ovarian.cohorts.rows import Row
 from napari_ovarian.errors import OvarianError
 from napari_ovarian.slides.aliases import add_alias, aliases_of, fingerprints_of
@@ -20,7 +22,7 @@ from napari_ovarian.slides.slide import Slide
 @dataclass(eq=False)
 class Case:
     code: str
-    rows: tuple[Row, ...]  # its images, with the fields of a slide together
+    rows: tuple[Row, ...]  # its images, with the fields of view of each slide together
     fingerprints: tuple[str, ...] = ()  # of those that open, once someone has opened them
     aliases: dict[str, list[str]] = field(default_factory=dict)  # all of each slide's fingerprints
     review_folder: Path | None = None  # where aliases are noted, for every reader's computer
@@ -45,8 +47,8 @@ class Case:
 
     @property
     def slides(self) -> dict[str, list[Row]]:
-        """Each slide's fields, often one, under a neutral name."""
-        groups = _grouped((row.slide, row) for row in self.rows)
+        """Each slide's images, usually one, under a neutral name."""
+        groups = groupby(lambda row: row.slide, self.rows).values()
         return {f"Slide {number}": rows for number, rows in enumerate(groups, start=1)}
 
     @property
@@ -98,13 +100,13 @@ class Case:
 
 def cases_of(rows: Sequence[Row], folder: Path) -> list[Case]:
     """In the order of their codes, since tables and folders are often sorted by diagnosis."""
-    groups = _grouped(((row.case, None) if row.case else (None, row.slide), row) for row in rows)
+    groups = groupby(lambda row: (row.case, None) if row.case else (None, row.slide), rows)
     cases = [
         Case(
             min(_code(row.path, folder) for row in group),
-            tuple(row for fields in _grouped((row.slide, row) for row in group) for row in fields),
+            tuple(concat(groupby(lambda row: row.slide, group).values())),
         )
-        for group in groups
+        for group in groups.values()
     ]
     return sorted(cases, key=lambda case: case.code)
 
@@ -124,10 +126,3 @@ def _code(path: Location, folder: Path) -> str:
         inside = path.relative_to(folder) if path.is_relative_to(folder) else path
         text = unicodedata.normalize("NFC", inside.as_posix())
     return hashlib.sha256(text.encode(errors="replace")).hexdigest()[:16]
-
-
-def _grouped(pairs: Iterable[tuple[object, Row]]) -> list[list[Row]]:
-    groups: dict[object, list[Row]] = {}
-    for key, row in pairs:
-        groups.setdefault(key, []).append(row)
-    return list(groups.values())

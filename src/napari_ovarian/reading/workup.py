@@ -1,4 +1,4 @@
-"""One case under one model: its open slides, their maps, and what the model makes of them."""
+"""One case under one model: its open slides, their maps, and the model's verdicts."""
 
 from collections.abc import Collection, Iterator, Mapping, Sequence
 from contextlib import closing, contextmanager
@@ -37,7 +37,7 @@ class Exhibit:
 
 
 class Workup:
-    """An image that cannot be opened or analysed has a problem, and the others go on."""
+    """An image that cannot be opened or analysed is listed in `problems`; the others are used."""
 
     def __init__(self, project: Project, case: Case, model: Model) -> None:
         self.project, self.case, self.model = project, case, model
@@ -95,7 +95,7 @@ class Workup:
         return results
 
     def opinion(self) -> Opinion | None:
-        """Of a diagnosis model that has seen the whole case. No reader's regions sway it."""
+        """A diagnosis model's call on the whole case, regardless of any reader's regions."""
         if self.problems or self.unfinished or not self.model.card.diagnoses:
             return None
         self.project.keep(self.model)
@@ -107,7 +107,7 @@ class Workup:
         )
 
     def exhibits(self, label: str, regions: Regions, count: int, size: int) -> list[Exhibit]:
-        """The fields that speak most for a class, on the images that have regions listed."""
+        """The patches that most support a class, on the images that have regions listed."""
         if label not in self.model.classes:
             return []
         fields = (

@@ -1,10 +1,12 @@
 """A path or an address becomes a `Slide`. The content chooses the reader wherever it can."""
 
+import copyreg
 import errno
 from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
+from typing import Any
 
 from napari_ovarian.errors import OvarianError
 from napari_ovarian.slides.location import Address, Location, location
@@ -117,3 +119,12 @@ def _file_in(folder: Path) -> Path:
             f"{folder} is a folder with {len(series) or 'no'} DICOM slides; name a slide's file."
         )
     return series[0][0]
+
+
+def _pickled(slide: Slide) -> tuple[Any, ...]:
+    """Another process opens the file again, with the same pixel size."""
+    calibration = Calibration(slide.pixel_size, slide.mpp_source)
+    return reopen, (slide.absolute_path, calibration), {"path": slide.path}
+
+
+copyreg.pickle(Slide, _pickled)

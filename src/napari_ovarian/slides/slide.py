@@ -34,7 +34,7 @@ class Slide:
         self.shape: Shape = source.levels[0].shape
         self.stored_levels = 1 if source.flat else len(source.levels)
         self.pixel_size, self.mpp_source = calibration
-        self._absolute = path.absolute()
+        self.absolute_path = path.absolute()  # The working directory may change.
 
     @property
     def mpp(self) -> float | None:
@@ -186,9 +186,3 @@ class Slide:
 
     def __exit__(self, *error: object) -> None:
         self.close()
-
-    def __reduce__(self) -> tuple[Any, ...]:
-        from napari_ovarian.slides.opening import reopen
-
-        calibration = Calibration(self.pixel_size, self.mpp_source)
-        return reopen, (self._absolute, calibration), {"path": self.path}

@@ -7,6 +7,8 @@ from contextlib import AbstractContextManager, nullcontext
 from dataclasses import dataclass, replace
 from pathlib import Path
 
+from toolz import groupby
+
 from napari_ovarian.cohorts.clutter import is_clutter, is_never_slide
 from napari_ovarian.cohorts.cohort import AMBIGUOUS_ADDRESSES, Cohort, is_cohort, read_cohort
 from napari_ovarian.cohorts.rows import Row
@@ -158,9 +160,7 @@ def _paths(rows: list[Row]) -> set[Location]:
 
 def _images(rows: list[Row], opened: dict[Location, Slide]) -> Iterator[JobImage]:
     """An image that is listed twice counts once."""
-    images: dict[Location, list[Row]] = {}
-    for row in rows:
-        images.setdefault(row.path, []).append(row)
+    images = groupby(lambda row: row.path, rows)
     return (JobImage(tuple(listing), opened.get(path)) for path, listing in images.items())
 
 

@@ -18,6 +18,7 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from filelock import FileLock
+from toolz import groupby
 
 from napari_ovarian.cohorts.cohort import Cohort
 from napari_ovarian.cohorts.rows import Row
@@ -201,10 +202,7 @@ class ResultsFolder:
 
 
 def by_slide(rows: Iterable[Row]) -> dict[str, list[Row]]:
-    slides: dict[str, list[Row]] = {}
-    for row in rows:
-        slides.setdefault(row.slide, []).append(row)
-    return slides
+    return dict(groupby(lambda row: row.slide, rows))
 
 
 def _ours(folder: Path) -> Iterator[Path]:
