@@ -65,7 +65,7 @@ def test_on_new_slides_calls_are_right_and_verdicts_hold_the_truth(fair):
 def test_a_small_cohort_or_a_useless_model_makes_no_calls(patients, signal):
     verdict = judge(slide(np.random.default_rng(1), 0, 20), card(np.arange(patients) % 3, signal))
     assert (verdict.status, verdict.diagnosis) == ("differential", None)
-    assert "supports no calls" in verdict.reason
+    assert "makes no calls" in verdict.reason
 
 
 def test_a_subtype_with_few_validated_calls_is_not_called():

@@ -9,7 +9,12 @@ import shapely
 from napari_ovarian.diagnosis.blocks import square_blocks, tight_parts
 from napari_ovarian.diagnosis.drawn_tumour import drawn_tumour
 from napari_ovarian.diagnosis.patch_map import PatchMap, State
-from napari_ovarian.diagnosis.tumour_search import Encoded, Reading, TumourSearch, shares_codes
+from napari_ovarian.diagnosis.tumour_search import (
+    Encoded,
+    TumourFinding,
+    TumourSearch,
+    shares_codes,
+)
 from napari_ovarian.features.pooling import merge_windows
 from napari_ovarian.models.geometry import Geometry
 from napari_ovarian.models.model import Model
@@ -47,9 +52,9 @@ def usable_tissue(tissue: Tissue, grid: Grid, geometry: Geometry) -> np.ndarray:
     return cover
 
 
-def is_glass(cover: np.ndarray, reading: Reading) -> np.ndarray:
+def is_glass(cover: np.ndarray, finding: TumourFinding) -> np.ndarray:
     """The cells that have too little tissue once the finder's glass is taken away."""
-    return (reading.solid < 1) & (cover * reading.solid < LEAST_TISSUE)
+    return (finding.solid < 1) & (cover * finding.solid < LEAST_TISSUE)
 
 
 class Analysis:
@@ -206,26 +211,26 @@ class Analysis:
             self._find(cells, self.search.block(patch_map.grid, cells, encoded), self.search)
             self.show(cells)
 
-    def _find(self, cells: np.ndarray, reading: Reading, search: TumourSearch) -> None:
+    def _find(self, cells: np.ndarray, finding: TumourFinding, search: TumourSearch) -> None:
         """Keep the subtypes of the cells of tumour, and give the rest their tissue class."""
         found, limit, finder = self.found, self.model.card.novelty_limit, search.finder.model
-        where, other = tuple(cells.T), ~reading.tumour
+        where, other = tuple(cells.T), ~finding.tumour
         probabilities, novelty = self.subtyped.probabilities[where], self.subtyped.novelty[where]
         names = [name.casefold() for name in found.classes]
         tissues = np.zeros_like(probabilities)
         for name in finder.card.other_tissues:
-            column = reading.probabilities[:, finder.classes.index(name)]
+            column = finding.probabilities[:, finder.classes.index(name)]
             tissues[:, names.index(name.casefold())] += column
         tissues += np.float32(1e-12) * ~self.model.card.diagnostic  # a foreign cell may have none
         probabilities[other] = tissues[other] / tissues[other].sum(axis=1, keepdims=True)
-        novelty[other] = reading.novelty[other] * limit + self._stain_novelty
+        novelty[other] = finding.novelty[other] * limit + self._stain_novelty
 
         state, tissue = self.subtyped.state[where], self.subtyped.tissue[where]
         seen = np.isin(state, (State.MAPPED, State.UNFAMILIAR))
         state[seen] = np.where(novelty[seen] > limit, State.UNFAMILIAR, State.MAPPED)
-        glass = is_glass(tissue, reading)
+        glass = is_glass(tissue, finding)
         state[seen & glass] = State.GLASS
-        found.tissue[where] = np.where(seen & ~glass, tissue * reading.solid, tissue)
+        found.tissue[where] = np.where(seen & ~glass, tissue * finding.solid, tissue)
         found.probabilities[where], found.novelty[where] = probabilities, novelty
         found.signature[where] = self.subtyped.signature[where]
         found.state[where] = state

@@ -1,4 +1,4 @@
-"""Cells grouped into blocks. All of a block's bounding box is read and encoded, with a rim."""
+"""Cells grouped into blocks. All of a block's bounding box is read and encoded, with a margin."""
 
 import numpy as np
 
@@ -17,7 +17,7 @@ def square_blocks(cells: np.ndarray, side: int) -> list[np.ndarray]:
 
 
 def tight_parts(block: np.ndarray, geometry: Geometry) -> list[np.ndarray]:
-    """A block halved again and again, wherever that leaves out more glass than it adds rim."""
+    """A block, halved repeatedly wherever the glass saved outweighs the margins added."""
     return _cheapest(block, geometry)[1]
 
 

@@ -1,4 +1,4 @@
-"""The fields behind a verdict, the parts behind a patch, and the fields that look alike."""
+"""The patches that support a verdict, the parts of a patch that matter, and similar patches."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
@@ -41,7 +41,7 @@ def _field(patch_map: PatchMap, geometry: Geometry, cell: Cell, label: str | Non
 def evidence(
     analysis: Analysis, verdict: Verdict, regions: Sequence[Region] = (), count: int = 4
 ) -> dict[str, list[Field]]:
-    """The fields that speak most for the leading class, and for its rival."""
+    """The patches that most support each of the two likeliest classes."""
     leaders = sorted(verdict.probabilities, key=lambda name: -verdict.probabilities[name])[:2]
     return {name: fields_for(analysis, name, regions, count) for name in leaders}
 
@@ -49,7 +49,7 @@ def evidence(
 def fields_for(
     analysis: Analysis, label: str, regions: Sequence[Region] = (), count: int = 4
 ) -> list[Field]:
-    """The fields most typical of a class, spread over the slide; none in which another leads."""
+    """The patches most typical of a class, spread over the slide. It is their likeliest class."""
     patch_map, card = analysis.map_with(regions), analysis.model.card
     cells = np.argwhere(counted(patch_map, regions) & (patch_map.state == State.MAPPED))
     shares, index = patch_map.probabilities[tuple(cells.T)], patch_map.classes.index(label)
@@ -65,7 +65,7 @@ def fields_for(
 
 
 def similar_fields(analysis: Analysis, cell: Cell, count: int = 6) -> list[Field]:
-    """The classified fields of the slide that look most like one, and do not overlap it."""
+    """The classified patches of the slide that look most like one, and do not overlap it."""
     patch_map, span = analysis.map, analysis.model.card.geometry.span
     cells = np.argwhere(patch_map.classified)
     cells = cells[np.abs(cells - cell).max(axis=1) >= span]

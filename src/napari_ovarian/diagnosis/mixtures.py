@@ -1,4 +1,4 @@
-"""What the heatmap shows that the verdict alone would hide."""
+"""Cautions about a second subtype, which the heatmap shows and the verdict does not."""
 
 from collections.abc import Mapping, Sequence
 
@@ -9,7 +9,7 @@ from napari_ovarian.diagnosis.verdict import Verdict
 from napari_ovarian.models.card import Card
 from napari_ovarian.percentages import as_percent
 
-FOCUS_PATCHES = 3  # a continuous part of this area is more than a few stray mistakes
+FOCUS_PATCHES = 3  # a continuous part of this area is more than a few scattered errors
 LARGE_SHARE = 0.1  # of the tumour
 
 
@@ -34,7 +34,7 @@ def _largest_part(patch_map: PatchMap, cells: np.ndarray, classes: Sequence[str]
 def cautions(
     verdict: Verdict, composition: Mapping[str, float], selections: Sequence[Selection], card: Card
 ) -> list[str]:
-    """A sentence if the leader has not the most area, and one for each other large part."""
+    """A sentence if another subtype covers more than the likeliest, and one per large area."""
     leader = verdict.diagnosis or next(iter(verdict.differential), None)
     areas = {name: composition[name] for name in card.diagnoses}
     if leader is None or not (total := sum(areas.values())):

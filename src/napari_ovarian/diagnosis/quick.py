@@ -1,4 +1,4 @@
-"""An answer in seconds: sample the tissue evenly until more patches would not change it."""
+"""A provisional verdict, from an even sample of patches that grows until the verdict is stable."""
 
 from collections.abc import Generator, Sequence
 
@@ -13,13 +13,13 @@ from napari_ovarian.models.card import Card
 from napari_ovarian.slides.regions import Region
 
 FIRST = 32  # patches
-THOROUGH = 512  # so many miss a tumour of 1% once in 170 slides
+THOROUGH = 512  # This many patches miss a tumour that is 1% of the tissue once in 170 slides.
 LEAST_TUMOUR = 10  # patches behind a verdict
 RESAMPLES = 40
 
 
 def evenly(cells: np.ndarray) -> np.ndarray:
-    """Cells (n, 2) in an order whose every beginning is spread evenly over them."""
+    """Cells (n, 2) in an order such that the first few, however many, are spread evenly."""
     curve = np.zeros(len(cells), np.int64)  # the Z-order curve, which keeps neighbours together
     for bit in range(int(cells.max(initial=0)).bit_length()):
         curve |= (cells[:, 0] >> bit & 1) << 2 * bit + 1 | (cells[:, 1] >> bit & 1) << 2 * bit
@@ -55,7 +55,7 @@ def sample(
 
 def _settled(patches: Patches, card: Card, count: int) -> bool:
     verdict = judge(patches, card)
-    # Anything but a call could still be overturned by a small tumour that has not been met.
+    # Anything but a call could still be overturned by a small tumour that was not sampled.
     if verdict.status == "insufficient" or (verdict.status != "called" and count < THOROUGH):
         return False
     if verdict.status == "mapped":

@@ -57,7 +57,7 @@ def counted(
 
 
 def gather(selections: Sequence[Selection]) -> tuple[Patches, bool]:
-    """The classified patches, which also stand for any that wait; and whether any does."""
+    """The classified patches, with areas scaled up to include pending ones, and whether any is."""
     parts, seen, waiting = [], 0.0, 0.0
     for patch_map, cells in selections:
         at = np.nonzero(cells & patch_map.classified)
@@ -78,7 +78,7 @@ def findings(
 ) -> Result:
     """The result for a slide, given its fields (often one) and the regions drawn on each.
 
-    The slide's own verdict is fair only from a full map, or from what `quick.sample` returned.
+    The slide's own verdict is unbiased only from a full map, or from what `quick.sample` returned.
     """
     fields = list(zip(analyses, regions, strict=True))
     model = analyses[0].model
@@ -130,10 +130,10 @@ def _result(
     classes = card.map_classes
     likeliest = patches.probabilities.argmax(axis=1)
     likeliest[patches.novelty > card.novelty_limit] = len(classes)
-    *areas, strange = np.bincount(likeliest, patches.areas, len(classes) + 1).tolist()
+    *areas, unfamiliar = np.bincount(likeliest, patches.areas, len(classes) + 1).tolist()
     composition = dict(zip(classes, map(float, areas), strict=True))
-    if strange:
-        composition["unfamiliar"] = composition.get("unfamiliar", 0.0) + strange
+    if unfamiliar:
+        composition["unfamiliar"] = composition.get("unfamiliar", 0.0) + unfamiliar
     mpp, mpp_source = _pixel_size([analysis for analysis, _ in fields])
     return Result(
         **vars(verdict),
@@ -157,6 +157,6 @@ def _pixel_size(analyses: Sequence[Analysis]) -> tuple[float | None, str]:
 
 
 def discordant(results: Sequence[Verdict]) -> list[bool]:
-    """Which slides of a case name nothing that some other slide of it names."""
+    """Which slides of a case share no possible diagnosis with some other slide of it."""
     named = [{r.diagnosis} if r.diagnosis else set(r.differential) for r in results]
     return [any(ours and theirs and not ours & theirs for theirs in named) for ours in named]

@@ -1,4 +1,4 @@
-"""What a tumour finder makes of a diagnosis model's cells, which are mostly larger than its own."""
+"""The tumour finder's results on a diagnosis model's grid, which is usually the coarser one."""
 
 from typing import NamedTuple
 
@@ -15,7 +15,7 @@ from napari_ovarian.slides.tissue.mask import Tissue
 BLOCK_UM = 960  # the most that is read at once
 
 
-class Reading(NamedTuple):
+class TumourFinding(NamedTuple):
     """For each cell, the mean over those of the finder's patches that show its tissue."""
 
     tumour: np.ndarray  # boolean
@@ -57,17 +57,19 @@ class TumourSearch:
         self._grid = self._geometry.grid(slide)
         self._cover = tissue.cover(self._grid)
 
-    def scattered(self, grid: Grid, cells: np.ndarray, geometry: Geometry) -> Reading:
-        """Of at least one cell (n, 2), which may lie anywhere on a grid of this geometry."""
+    def scattered(self, grid: Grid, cells: np.ndarray, geometry: Geometry) -> TumourFinding:
+        """The results for one or more cells (n, 2), anywhere on a grid of this geometry."""
         blocks = square_blocks(cells, max(1, int(BLOCK_UM / grid.cell_um)))
         parts = [part for block in blocks for part in tight_parts(block, geometry)]
-        readings = [self.block(grid, part) for part in parts]
+        findings = [self.block(grid, part) for part in parts]
         order = np.empty(len(cells), np.intp)
         order[np.lexsort(cells.T)] = np.lexsort(np.concatenate(parts).T)
-        return Reading(*(np.concatenate(values)[order] for values in zip(*readings, strict=True)))
+        return TumourFinding(
+            *(np.concatenate(values)[order] for values in zip(*findings, strict=True))
+        )
 
-    def block(self, grid: Grid, cells: np.ndarray, encoded: Encoded | None = None) -> Reading:
-        """Of cells that lie close together, from the codes of their block if those are given."""
+    def block(self, grid: Grid, cells: np.ndarray, encoded: Encoded | None = None) -> TumourFinding:
+        """The results for cells that lie close together, from their block's codes if given."""
         model, within = self.finder.model, self._cells_within(grid, cells)
         vectors = self._vectors(within.reshape(-1, 2), encoded)
         prediction, shape = model.predict(vectors), within.shape[:2]
@@ -81,7 +83,7 @@ class TumourSearch:
 
         probabilities, vectors = mean(prediction.probabilities), mean(vectors)
         novelty = mean(prediction.novelty)[:, 0] / model.card.novelty_limit
-        return Reading(
+        return TumourFinding(
             self.finder.finds(probabilities, vectors) & ~self.finder.rejects(novelty > 1),
             probabilities,
             novelty,

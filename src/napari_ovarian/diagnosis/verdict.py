@@ -1,4 +1,4 @@
-"""What may be said of a region or a slide, and no more than validation supports."""
+"""The verdict on a slide or region, which claims no more than the model's validation supports."""
 
 from dataclasses import dataclass, field
 from typing import Literal
@@ -14,10 +14,10 @@ from napari_ovarian.percentages import as_percent, as_probability
 
 Status = Literal["called", "differential", "unfamiliar", "insufficient", "mapped", "failed"]
 
-LEAST_SHARE = 0.02  # of the tissue; a finder's stray mistakes can add up to nearly this much
+LEAST_SHARE = 0.02  # of the tissue; a finder's scattered errors can add up to nearly this much
 PREMISE = (
-    "Assumes a primary ovarian carcinoma; does not assess invasion, or exclude a metastasis or a "
-    "borderline tumour."
+    "Assumes a primary ovarian carcinoma. The model does not assess invasion, and does not exclude "
+    "a metastasis or a borderline tumour."
 )
 
 
@@ -28,9 +28,9 @@ class Verdict:
     differential: list[str] = field(default_factory=list)  # likeliest first
     # Empty when the tissue is unfamiliar or insufficient, since they would mean nothing.
     probabilities: dict[str, float] = field(default_factory=dict)
-    reason: str = ""  # why it says no more
+    reason: str = ""  # why there is no call
     premise: str = ""
-    too_little_tumour: bool = False  # the tissue would have sufficed
+    too_little_tumour: bool = False  # There is enough tissue, but too little is tumour.
     immunostain: bool = False  # or a special stain; the status is then "unfamiliar"
 
     @property
@@ -56,7 +56,7 @@ IMMUNOSTAIN = Verdict(
 
 
 def calibrated(calibration: Calibration, logs: np.ndarray, areas: np.ndarray) -> np.ndarray:
-    """Probabilities from pooled logs (n, diagnoses). Past the validated areas, nothing grows."""
+    """Probabilities from pooled logs (n, diagnoses), sharpened by area in the validated range."""
     least, most = calibration.areas_mm2
     gains = (np.clip(areas, least, most) / least) ** calibration.growth
     leads = (logs - logs.mean(axis=1, keepdims=True)) * gains[:, None]
@@ -67,67 +67,66 @@ def judge(patches: Patches, card: Card, focal: bool = False) -> Verdict:
     """With `focal`, the tumour is known to be more than stray patches, however small its share."""
     calibration, area = card.calibration, float(patches.areas.sum())
     needed = calibration.areas_mm2[0] if calibration else 0.0
-    if not area:
+    if not area or area < needed:
         size = card.geometry.patch_um
+        found = f"There is {area:.3g} mm² of usable tissue"
+        if not area:
+            found = f"No usable tissue here is large enough for a patch of {size:.0f} µm"
         needed = needed or (size / 1e3) ** 2
-        return Verdict(
-            "insufficient",
-            reason=f"No patch of {size:.0f} µm fits on usable tissue here; this model needs "
-            f"{needed:.3g} mm².",
-        )
-    if area < needed:
-        return Verdict(
-            "insufficient",
-            reason=f"There is {area:.3g} mm² of usable tissue to analyse, and this model needs "
-            f"{needed:.3g} mm².",
-        )
+        return Verdict("insufficient", reason=f"{found}, and this model needs {needed:.3g} mm².")
     if calibration is None:
         logs = aggregate(patches, np.ones(len(card.classes), bool), card.novelty_limit).logs
         shares = dict(zip(card.classes, np.exp(log_softmax(logs)).tolist(), strict=True))
         return Verdict("mapped", probabilities=shares, reason=NO_DIAGNOSIS)
 
-    opinion = aggregate(patches, card.diagnostic, card.novelty_limit, calibration.focus)
+    pooled = aggregate(patches, card.diagnostic, card.novelty_limit, calibration.focus)
     rules = calibration.rules[0]
-    rules = next((r for r in calibration.rules[::-1] if opinion.area >= r.from_mm2), rules)
-    strange = patches.areas[patches.novelty > card.novelty_limit].sum() > area / 2
-    unfamiliar = opinion.novelty > rules.novelty_limit
-    scant, scattered = opinion.area < needed, False
+    rules = next((r for r in calibration.rules[::-1] if pooled.area >= r.from_mm2), rules)
+    mostly_unfamiliar = patches.areas[patches.novelty > card.novelty_limit].sum() > area / 2
+    unfamiliar = pooled.novelty > rules.novelty_limit
+    too_small, scattered = pooled.area < needed, False
     if card.finder:
         found_mm2 = patches.areas[tumour(patches.probabilities, card.diagnostic)].sum()
         scattered = not focal and found_mm2 < LEAST_SHARE * area
         if scattered or found_mm2 < needed:
-            unfamiliar = strange  # a few stray patches say nothing of the slide
-    if unfamiliar or (scant and strange):
+            unfamiliar = mostly_unfamiliar  # A few patches cannot describe the slide.
+    if unfamiliar or (too_small and mostly_unfamiliar):
         return Verdict(
             "unfamiliar",
             reason="The tissue is unlike what this model was trained on; check the organ, the "
             "stain and the pixel size.",
         )
-    if scant:
-        found = f"{opinion.area:.3g} mm² was recognised, and this model needs {needed:.3g} mm²"
+    if too_small:
+        found = f"{pooled.area:.3g} mm² was found, and this model needs {needed:.3g} mm²"
         return _too_little_tumour(found, card)
     if scattered:
         least = as_percent(LEAST_SHARE)
         found = f"only scattered patches, under {least} of the tissue, look like tumour"
         return _too_little_tumour(found, card)
 
-    values = calibrated(calibration, opinion.logs[None], np.array([opinion.area]))[0]
+    values = calibrated(calibration, pooled.logs[None], np.array([pooled.area]))[0]
     shares = dict(zip(card.diagnoses, values.tolist(), strict=True))
     ranked = sorted(shares, key=lambda name: -shares[name])
     leader, premise = ranked[0], PREMISE if SUBTYPES.keys() & shares.keys() else ""
     if leader in calibration.confounded_with_site:
         reason = (
-            f"This model does not call {leader}, because it may know it only by the stain of the "
-            "site that its training slides came from."
+            f"This model does not call {leader}, because it may have learnt the staining of the "
+            "laboratory that supplied those slides instead of the tumour."
         )
     elif not rules.call_at:
-        reason = "This model's validation supports no calls on tissue of this size."
+        reason = (
+            "This model makes no calls on this amount of tumour, "
+            "because its validation did not show them to be reliable."
+        )
     elif leader not in rules.call_at:
-        reason = f"Validation made too few right calls of {leader} for this model to call it."
+        reason = (
+            f"This model does not call {leader}, because too few such calls were right when "
+            "it was validated."
+        )
     elif shares[leader] < rules.call_at[leader]:
         threshold = as_percent(rules.call_at[leader])
-        reason = f"{leader} does not reach the {threshold} that a call needs."
-    elif strange:
+        reason = f"The probability of {leader} is below the {threshold} needed for a call."
+    elif mostly_unfamiliar:
         reason = "Most of the tissue is unlike what this model was trained on."
     else:
         return Verdict("called", leader, probabilities=shares, premise=premise)

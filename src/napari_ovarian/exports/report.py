@@ -34,12 +34,12 @@ from napari_ovarian.slides.regions import Region
 from napari_ovarian.slides.slide import Slide
 
 NOTICE = "For research use only. Not a medical device, and not a basis for patient care."
-TRAINED_ON = "The model was trained on this patient, so its verdict is not independent."
+TRAINED_ON = "The model was trained on this patient, so its verdict is not an independent opinion."
 OTHER_MODEL = (
-    "The case was signed with another model, so this verdict is no part of what was signed."
+    "The case was signed with another model, so the signature does not cover this verdict."
 )
-HEATMAP_PX, FIELD_PX, FIELDS = 600, 256, 4
-MOST_HEATMAPS = 6  # of a slide that comes as many fields
+HEATMAP_PX, PATCH_PX, PATCHES = 600, 256, 4
+MOST_HEATMAPS = 6  # of a slide that comes as many fields of view
 
 
 def case_name(case: Case, history: History) -> str:
@@ -54,7 +54,7 @@ def report_text(workup: Workup, history: History) -> str:
 
 
 def write_report(path: str | Path, workup: Workup, history: History) -> None:
-    """Of a case that is fully mapped. A signed one has its model, stains and regions as signed."""
+    """Report a fully mapped case. A signed case keeps the model, stains and regions signed."""
     with workup.as_signed(history) as signed:
         page = _page(signed, history)
     with storage.writing(path) as draft:
@@ -79,14 +79,9 @@ def _page(workup: Workup, history: History) -> str:
         trim_blocks=True,
         lstrip_blocks=True,
     )
-    pages.filters |= {
-        "spelt_out": spelt_out,
-        "mm2": _mm2,
-        "probability": as_probability,
-        "css": _css,
-    }
-    pages.filters |= {"panel": _panel, "probability": as_probability}
-    pages.filters |= {"percent": as_percent, "share_of": share_of, "largest_first": largest_first}
+    pages.filters |= {"spelt_out": spelt_out, "panel": _panel, "css": _css, "mm2": _mm2}
+    pages.filters |= {"percent": as_percent, "probability": as_probability}
+    pages.filters |= {"share_of": share_of, "largest_first": largest_first}
     return pages.get_template("report.html").render(
         name=case_name(workup.case, history),
         today=datetime.now().astimezone(),
@@ -163,7 +158,7 @@ def _slide(workup: Workup, history: History, result: Result, regions: Regions) -
         heatmaps.append(_embedded(_heatmap(workup.analyses[row], patch_map, regions[row], first)))
         first += len(regions[row])
     own = {row: regions[row] for row in rows}
-    exhibits = {label: workup.exhibits(label, own, FIELDS, FIELD_PX) for label in labels}
+    exhibits = {label: workup.exhibits(label, own, PATCHES, PATCH_PX) for label in labels}
     return {
         "result": result,
         "heatmaps": heatmaps,
@@ -171,7 +166,7 @@ def _slide(workup: Workup, history: History, result: Result, regions: Regions) -
         "fields": len(rows),
         "pixel_sizes": [_pixel_size(row, workup.slides[row]) for row in rows],
         "remarks": [remark for row in rows for remark in workup.slides[row].source.remarks],
-        "field_um": workup.model.card.geometry.patch_um,
+        "patch_um": workup.model.card.geometry.patch_um,
         "evidence": {
             label: [(_embedded(Image.fromarray(e.picture)), e.field.probability) for e in found]
             for label, found in exhibits.items()

@@ -1,1 +1,1 @@
-"""Which parts of a slide are usable tissue, and which are glass, ink or out of focus."""
+"""Which parts of a slide are tissue, glass, ink or out of focus, and which stain it has."""

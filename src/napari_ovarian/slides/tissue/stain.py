@@ -1,7 +1,7 @@
 """Whether a section is stained with H&E, judged by its colours at low power.
 
 An immunostain has a haematoxylin counterstain and no eosin. So the test is for a lack of eosin,
-and not for brown, which pigment also gives. docs/files.md says where the limits come from.
+and not for brown, which pigment also gives. docs/tissue.md says where the limits come from.
 """
 
 from typing import Literal
