@@ -3,6 +3,7 @@ import numpy as np
 import pytest
 from PIL import Image
 
+from napari_ovarian import classify, load_model
 from napari_ovarian.slides.grid import Grid
 from napari_ovarian.slides.opening import open_slide
 from napari_ovarian.slides.tissue.mask import Kind, Tissue, find_tissue
@@ -161,3 +162,21 @@ def test_a_smooth_tint_is_mucin_within_tissue_and_a_film_outside_it(tmp_path):
     rgb[100:200, 70:170] = 237, 229, 240
     usable = kinds(tmp_path, rgb) == Kind.USABLE
     assert usable[50:250, 20:220].all() and usable.sum() < 1.05 * 200**2
+
+
+@pytest.mark.parametrize("lamp", [(0.55, 0.55, 0.55), (1, 0.87, 0.65)], ids=["dim", "warm"])
+def test_a_photograph_gives_the_composition_of_its_scan(data, tmp_path, lamp):
+    control = data / "failing" / "control.svs"
+    with open_slide(control) as slide:
+        photograph = made.png(tmp_path / "a.png", (made.stored(slide) * lamp).astype(np.uint8))
+    expected = classify(control, "tissue").composition
+    found = classify(photograph, "tissue", mpp=0.5).composition
+    for name in expected | found:
+        assert found.get(name, 0) == pytest.approx(expected.get(name, 0), abs=0.01)
+
+
+def test_a_released_model_reads_a_dim_image_as_it_is_stored(data):
+    model = load_model(data.parent / "released" / "c46bea4" / "lab.safetensors")
+    with open_slide(data / "failing" / "photo-dim.jpg", 0.5) as slide:
+        images, _ = model.card.geometry.read(slide, model.margins, (0, 0))
+    assert images[0].mean() == pytest.approx(133, abs=1)

@@ -68,18 +68,18 @@ def judge(patches: Patches, card: Card, focal: bool = False) -> Verdict:
     calibration, area = card.calibration, float(patches.areas.sum())
     needed = calibration.areas_mm2[0] if calibration else 0.0
     if not area or area < needed:
-        size = card.geometry.patch_um
         found = f"There is {area:.3g} mm² of usable tissue"
         if not area:
+            size = card.geometry.patch_um
             found = f"No usable tissue here is large enough for a patch of {size:.0f} µm"
-        needed = needed or (size / 1e3) ** 2
+            needed = needed or (size / 1e3) ** 2
         return Verdict("insufficient", reason=f"{found}, and this model needs {needed:.3g} mm².")
     if calibration is None:
         logs = aggregate(patches, np.ones(len(card.classes), bool), card.novelty_limit).logs
         shares = dict(zip(card.classes, np.exp(log_softmax(logs)).tolist(), strict=True))
         return Verdict("mapped", probabilities=shares, reason=NO_DIAGNOSIS)
 
-    pooled = aggregate(patches, card.diagnostic, card.novelty_limit, calibration.focus)
+    pooled = aggregate(patches, card.diagnostic, card.novelty_limit, calibration.aggregator)
     rules = calibration.rules[0]
     rules = next((r for r in calibration.rules[::-1] if pooled.area >= r.from_mm2), rules)
     mostly_unfamiliar = patches.areas[patches.novelty > card.novelty_limit].sum() > area / 2

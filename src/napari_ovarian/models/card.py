@@ -14,7 +14,7 @@ from napari_ovarian.models.tumour_names import is_tumour
 Task = Literal["diagnosis", "tissue"]
 MOST_CLASSES = 250  # A heatmap's labels are bytes.
 
-COLOUR = "RGB as stored in the file, with no colour profile applied and no stain normalisation"
+COLOUR = "No colour profile or stain normalisation; dim or tinted images are white-balanced"
 
 
 class TrainingData(Record):

@@ -69,7 +69,7 @@ def _assembled(stored: StoredCard, arrays: Arrays, name: str) -> Model:
         part.learnt.update(group(prefix))
         return part
 
-    card = Card.model_validate_json(stored.text)
+    card = stored.parsed()
     recipe, extractors = card.recipe, []
     for view, mpp in enumerate(card.geometry.resolutions):
         encoder = recipe.encoder_at(mpp).unfitted().at_view(view)
@@ -101,7 +101,7 @@ def _finder(card: Card, version: int, arrays: Arrays) -> Finder:
     own = {
         k.removeprefix(FINDER_PREFIX): v for k, v in arrays.items() if k.startswith(FINDER_PREFIX)
     }
-    if Card.model_validate_json(stored.text).task != "tissue":
+    if stored.parsed().task != "tissue":
         raise ValueError("its finder is not a tissue model")
     model, correction = _assembled(stored, own, "tumour finder"), arrays["finder/correction"]
     tissues, length = model.card.other_tissues, len(model.classifier.learnt["matrix"])

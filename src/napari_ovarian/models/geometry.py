@@ -11,6 +11,7 @@ from napari_ovarian.models.recipe import Record
 from napari_ovarian.slides.grid import Grid
 from napari_ovarian.slides.slide import Slide
 from napari_ovarian.slides.tissue.background import CONTEXT, black_as_glass
+from napari_ovarian.slides.tissue.white_balance import white_balanced
 
 TOLERANCE = 1.1  # scanners differ by about this much in what they call one magnification
 
@@ -24,6 +25,7 @@ class Geometry(Record):
     views: tuple[Annotated[int, Field(ge=24, le=1024)], ...] = Field(min_length=1, max_length=4)
     # An image this many cells across is mirrored to fill a patch. By default it must hold one.
     least_cells: Literal[1, 2] | None = None
+    white_balance: bool = True  # whether a dim or tinted image is corrected by its glass
 
     @property
     def resolutions(self) -> tuple[float, ...]:
@@ -70,7 +72,9 @@ class Geometry(Record):
             height, width, edge = rows * side, columns * side, margin + CONTEXT
             box = top * side - edge, left * side - edge, height + 2 * edge, width + 2 * edge
             image, lost = slide.read_at(mpp, *box)
-            images.append(black_as_glass(image))
+            images.append(
+                black_as_glass(white_balanced(image, slide) if self.white_balance else image)
+            )
             if lost is not None:
                 lost = lost[edge : edge + height, edge : edge + width]
                 damaged |= lost.reshape(rows, side, columns, side).any(axis=(1, 3))

@@ -44,6 +44,14 @@ class StoredCard(NamedTuple):
     version: int
     text: str
 
+    def parsed(self) -> Card:
+        card = Card.model_validate_json(self.text)
+        if self.version > 1:
+            return card
+        # Models of format 1 were trained and validated on pixels as they are stored.
+        geometry = card.geometry.model_copy(update={"white_balance": False})
+        return card.model_copy(update={"geometry": geometry})
+
 
 class Finder(NamedTuple):
     """The tissue model that tells a diagnosis model where the tumour is."""
@@ -128,7 +136,7 @@ class Model:
     def _stored_card(self) -> StoredCard:
         """The file's own text unless the card has changed, since later releases add fields."""
         text = self.card.model_dump_json()
-        if self.stored and Card.model_validate_json(self.stored.text).model_dump_json() == text:
+        if self.stored and self.stored.parsed().model_dump_json() == text:
             return self.stored
         return StoredCard(VERSION, text)
 
