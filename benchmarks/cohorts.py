@@ -1,11 +1,12 @@
 """How soon each command starts, and how time and memory grow with a cohort.
 
-    python -m benchmarks.cohorts [start] [batch] [training] [--small]
+    python -m benchmarks.cohorts [start] [batch] [training] [retraining] [--small]
 
-Each figure is of a whole process. The slides are cuts of one mosaic of real tissue under arbitrary
-labels, so nothing here speaks of accuracy. Peak memory is read as on Linux.
+Each figure is of a whole process. Most slides are cuts of one mosaic of real tissue under arbitrary
+labels, so nothing here measures accuracy. Peak memory is read as on Linux.
 """
 
+import os
 import shutil
 import subprocess
 import sys
@@ -17,9 +18,11 @@ import numpy as np
 
 from benchmarks.big_slide import DATA, ROOT, mosaic
 from benchmarks.studies import table
+from napari_ovarian.models.recipe import NAMED
 from napari_ovarian.models.subtypes import SUBTYPES
 from napari_ovarian.parallel import threaded
 from napari_ovarian.slides.pyramid import write_pyramid
+from scripts.atlas import SLIDES
 
 FOLDER = ROOT / "build" / "cohorts"
 OUT = FOLDER / "out"
@@ -43,6 +46,7 @@ def run(*arguments, code=COMMAND, fresh=True):
         [sys.executable, "-c", MEASURED + code, *map(str, arguments)],
         capture_output=True,
         text=True,
+        env=os.environ | {"OVARIAN_HOME": str(OUT / "home")},  # so a fresh run has no vectors
     )
     if done.returncode:
         sys.exit(done.stderr)
@@ -130,7 +134,49 @@ def training(small):
     growth("`train`", runs)
 
 
+def atlas_cohort(count):
+    """Whole slides of neoplasms, one for each patient, under two arbitrary labels."""
+    entries = {e.patient: e for e in SLIDES.values() if (e.stain, e.neoplasm) == ("H&E", "yes")}
+    lines = ["path,label,patient,mpp"]
+    for entry in entries.values():
+        with entry.open() as slide:
+            if slide.mpp <= 1:
+                lines.append(f"{slide.path},{'AB'[len(lines) % 2]},{entry.patient},{slide.mpp}")
+        if len(lines) > count:
+            break
+    (path := FOLDER / "atlas.csv").write_text("\n".join(lines))
+    return path
+
+
+def retraining(small):
+    """A second classifier, with other settings, after the first has filled the store."""
+    FOLDER.mkdir(parents=True, exist_ok=True)
+    default = (NAMED / "default.toml").read_text("utf-8")
+    (second := FOLDER / "second.toml").write_text(default.replace("= 8\n", "= 4\n"))
+    cohorts = (
+        {"10 cuts of the mosaic": cohort(10, 384)}
+        if small
+        else {
+            "12 whole slides": atlas_cohort(12),
+            "1,776 ovarian fields of view": DATA / "ovarian-low-power",
+        }
+    )
+
+    def train(path, recipe, fresh):
+        """Seconds of processor time, which other work on the machine hardly changes."""
+        before = os.times()
+        run("train", path, "--out", OUT / "model", "--recipe", recipe, fresh=fresh)
+        return sum(os.times()[2:4]) - sum(before[2:4])
+
+    rows = []
+    for name, path in cohorts.items():
+        first, again = train(path, "default", True), train(path, second, False)
+        stored = sum(file.stat().st_size for file in OUT.rglob("*.npz")) / 1e6
+        rows.append((name, f"{first:.1f}", f"{again:.1f}", f"{first / again:.1f}", f"{stored:.0f}"))
+    table(("`train`", "First, CPU s", "Second, CPU s", "Times as fast", "Stored MB"), rows)
+
+
 if __name__ == "__main__":
-    for part in start, batch, training:
+    for part in start, batch, training, retraining:
         if part.__name__ in sys.argv or set(sys.argv[1:]) <= {"--small"}:
             part("--small" in sys.argv)
