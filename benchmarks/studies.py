@@ -17,11 +17,9 @@ from napari_ovarian.parallel import silent
 from napari_ovarian.slides.opening import open_slide
 from napari_ovarian.training import scores
 from napari_ovarian.training.extraction import extract, fit_extractors
-from napari_ovarian.training.sampling import draw_sample
-from napari_ovarian.training.scale import choose_geometry
-from napari_ovarian.training.source_image import SourceImage
+from napari_ovarian.training.sampling import Sampler
+from napari_ovarian.training.source_image import SourceImage, labelled_sources
 from napari_ovarian.training.splits import patient_folds
-from napari_ovarian.workflows.train import labelled_sources
 
 DEFAULT = load_recipe("default")
 
@@ -40,8 +38,7 @@ class Study:
     def sample(self):
         """One patch from each image."""
         sources = labelled_sources(DATA / self.name, self.task, None, silent)
-        geometry = choose_geometry(DEFAULT, self.task, [source.facts for source in sources])
-        return draw_sample(sources, geometry, self.task, DEFAULT)
+        return Sampler(sources, self.task, DEFAULT).draw()
 
     @cached_property
     def patients(self):

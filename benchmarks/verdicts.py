@@ -131,7 +131,7 @@ def main():
     for k, name in [(None, "All"), *enumerate(classes)]:
         these, calls = (True, called) if k is None else (truth == k, found.call == k)
         rows.append((name, mean(called, these), mean(found.right, calls), mean(found.holds, these)))
-    table(("Subtype", "Slides called", "Calls right", "Verdict holds the truth"), rows)
+    table(("Subtype", "Slides called", "Correct calls", "Reference diagnosis included"), rows)
     wide = found.size > 0
     blind = frequency_size(np.broadcast_to(truth, wide.shape)[wide], found.holds[wide].mean())
     print(f"\nMean differential: {mean(found.size, wide)}; from frequencies alone: {blind:.2f}")

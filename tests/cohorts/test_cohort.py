@@ -76,7 +76,7 @@ def test_subtypes_become_codes_only_for_a_diagnosis(table):
 def test_the_option_fills_only_the_rows_without_a_pixel_size(table):
     path = table("path,mpp\n0.png,0.25\n1.png,\n")
     assert [row.mpp for row in read_cohort(path, mpp=2)] == [0.25, 2]
-    with pytest.raises(OvarianError, match="no pixel size"):
+    with pytest.raises(OvarianError, match="not a pixel size"):
         read_cohort(path, mpp=0)
 
 
@@ -120,7 +120,7 @@ def test_all_problems_of_reading_and_of_checking_come_in_one_list(table, tmp_pat
         ("Row 5", "empty.svs is empty"),
         ("Rows 6 and 7", "Slide 's1' has the labels 'EC' and 'MC'"),
         ("Row 8", "has no label"),
-        ("Row 9", "'twenty' is no pixel size"),
+        ("Row 9", "'twenty' is not a pixel size"),
         ("Row 10", "Class 'HGCS' has only one patient"),
     ]
     found = problems(table("\n".join(["path,label,patient,slide,mpp,regions", *rows])))

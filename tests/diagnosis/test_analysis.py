@@ -10,7 +10,6 @@ from napari_ovarian.diagnosis.patch_map import State
 from napari_ovarian.diagnosis.result import findings
 from napari_ovarian.slides.pyramid import write_pyramid
 from napari_ovarian.slides.regions import Region
-from napari_ovarian.training.extraction import patch_vector
 
 
 def filled(path, model, mpp=None, **how):
@@ -36,7 +35,8 @@ def test_training_and_classifying_give_a_patch_the_same_probabilities(phantoms):
     model, geometry = phantoms.model, phantoms.model.card.geometry
     analysis = filled(phantoms.slides["HGSC"], model)
     images, _ = geometry.read(analysis.slide, model.margins, (3, 4))
-    alone = model.predict(patch_vector(model.extractors, images)[None]).probabilities[0]
+    vectors = [e.transform(image) for e, image in zip(model.extractors, images, strict=True)]
+    alone = model.predict(np.concatenate(vectors)[None]).probabilities[0]
     np.testing.assert_allclose(analysis.map.probabilities[4, 5], alone, atol=1e-4)
 
 

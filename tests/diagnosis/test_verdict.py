@@ -9,7 +9,12 @@ from napari_ovarian.diagnosis.verdict import Verdict, judge
 from napari_ovarian.models.aggregators import GeometricMean, LearntFocus
 from napari_ovarian.models.card import Card
 from napari_ovarian.models.classifiers import log_softmax
-from napari_ovarian.training.calibration import HeldOutCase, calibrate, choose_aggregator
+from napari_ovarian.training.calibration import (
+    HeldOutCase,
+    HeldOutCases,
+    calibrate,
+    choose_aggregator,
+)
 
 NAMES = ("HGSC", "EC", "CC")
 EVERY = np.ones(3, bool)
@@ -26,9 +31,9 @@ def card(truths, signal, learn=False, **how):
     rng = np.random.default_rng(0)
     cases = [HeldOutCase(slide(rng, k, signal, **how), k, i, True) for i, k in enumerate(truths)]
     cases += [case._replace(patches=case.patches.take([0]), whole=False) for case in cases]
-    evidence = cases, NAMES, EVERY, 5.0
-    aggregator = choose_aggregator(*evidence, LearntFocus() if learn else GeometricMean())
-    calibration = calibrate(*evidence, aggregator)
+    evidence = HeldOutCases(cases, NAMES, EVERY, 5.0)
+    aggregator = choose_aggregator(evidence, LearntFocus() if learn else GeometricMean())
+    calibration = calibrate(evidence, aggregator)
     return Card.model_construct(
         classes=NAMES, diagnoses=NAMES, novelty_limit=5, calibration=calibration
     )

@@ -12,7 +12,8 @@ from napari_ovarian.models.summary import describe
 from napari_ovarian.models.tumour_names import is_tumour
 from napari_ovarian.slides.regions import Region
 from napari_ovarian.training.finder import tumour_sample
-from napari_ovarian.workflows.train import labelled_sources
+from napari_ovarian.training.sampling import Sampler
+from napari_ovarian.training.source_image import labelled_sources
 from tests.nodules import PATIENTS, RECIPE, SIZE, UNSEEN, finder, nodule, share_of, stroma, table
 
 
@@ -72,7 +73,7 @@ def test_a_slide_without_tumour_is_named_to_the_user_and_only_counted_on_the_car
 def test_training_takes_the_tumour_and_the_area_that_classifying_does(nodules):
     model = nodules.model
     sources = labelled_sources(nodules.cohort, "diagnosis", None, lambda *_: None)
-    sample = tumour_sample(sources, model.card.geometry, "diagnosis", RECIPE, nodules.finder)
+    sample = tumour_sample(Sampler(sources, "diagnosis", RECIPE), nodules.finder)
     for index in 0, 1:
         own = sample.take(sample.source == index)
         result = classify(sources[index].row.path, model)

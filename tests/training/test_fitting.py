@@ -13,10 +13,10 @@ from napari_ovarian.models.summary import describe
 from napari_ovarian.parallel import silent, threaded
 from napari_ovarian.slides.regions import Region
 from napari_ovarian.training.fitting import fit_model
-from napari_ovarian.training.sampling import draw_sample
+from napari_ovarian.training.sampling import Sampler
 from napari_ovarian.training.scale import choose_geometry
+from napari_ovarian.training.source_image import labelled_sources
 from napari_ovarian.workflows.teach import teach
-from napari_ovarian.workflows.train import labelled_sources
 
 DEFAULT = load_recipe("default")
 SMALL = DEFAULT.model_copy(update={"jitter": 1, "megapixels": 0.2})
@@ -57,10 +57,10 @@ def few(phantoms, tmp_path):
 
 def test_training_is_capped_and_the_same_on_any_number_of_threads(few, empty_store):
     sources = labelled_sources(few, "diagnosis", None, silent)
-    geometry, models = choose_geometry(SMALL, "diagnosis", [s.facts for s in sources]), []
+    models = []
     for mapper in partial(threaded, workers=1), partial(threaded, workers=3):
         store.clear()
-        sample = draw_sample(sources, geometry, "diagnosis", SMALL, mapper=mapper)
+        sample = Sampler(sources, "diagnosis", SMALL, mapper=mapper).draw()
         models.append(fit_model(sample, SMALL, mapper=mapper))
     assert np.bincount(sample.groups("patient")).tolist() == [3] * 6
     assert models[0].checksum == models[1].checksum

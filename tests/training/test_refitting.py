@@ -11,7 +11,7 @@ from napari_ovarian.models.recipe import Recipe
 from napari_ovarian.parallel import silent
 from napari_ovarian.slides.opening import open_slide
 from napari_ovarian.training.refitting import refit
-from napari_ovarian.workflows.train import labelled_sources
+from napari_ovarian.training.source_image import labelled_sources
 from tests import nodules as made
 
 

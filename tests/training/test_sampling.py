@@ -1,12 +1,13 @@
 import shapely
 
-from napari_ovarian import read_cohort
+from napari_ovarian import evaluate, read_cohort, train
 from napari_ovarian.cohorts.cohort import check_for_training
 from napari_ovarian.models.geometry import Geometry
 from napari_ovarian.models.recipe import load_recipe
 from napari_ovarian.slides.regions import Region
-from napari_ovarian.training.sampling import draw_sample
+from napari_ovarian.training.sampling import Sampler
 from napari_ovarian.training.source_image import SourceImage
+from tests.nodules import PATIENTS, table
 
 
 def test_a_region_inside_another_is_learnt_under_its_own_label_only(phantoms):
@@ -21,10 +22,22 @@ def test_a_region_inside_another_is_learnt_under_its_own_label_only(phantoms):
         ]
     )
     geometry = Geometry(patch_um=48, span=1, views=(48,))
-    sample = draw_sample(
-        [SourceImage(cohort.rows[0], facts)], geometry, "tissue", load_recipe("default")
-    )
+    sources = [SourceImage(cohort.rows[0], facts)]
+    sample = Sampler(sources, "tissue", load_recipe("default"), fixed_geometry=geometry).draw()
     inside = shapely.contains_xy(necrosis, *((sample.corners + 0.5) * 48).T)
     tumour = sample.labels == sample.classes.index("tumour")
     assert sample.corners[inside & tumour].tolist() == [[7, 7]]
     assert (inside & ~tumour).sum() == (~tumour).sum() == 15
+
+
+def test_an_immunostain_is_not_learnt_as_a_subtype(nodules, data, tmp_path):
+    stained = data / "atlas" / "biopsy-synaptophysin-part.svs"
+    cohort, remarks = table(nodules, tmp_path, more=[(stained, "CC")]), []
+    settings = {"recipe": "colour-histogram", "tumour_model": None}
+    model = train(cohort, remark=remarks.append, **settings)
+    assert model.card.training.patients["CC"] == PATIENTS
+    assert remarks == [
+        f"{stained} looks like an immunostain or a special stain, so it was left out."
+    ]
+    notes = evaluate(cohort, folds=2, **settings).notes
+    assert notes == ["Slides left out because they look like immunostains or special stains: 1."]

@@ -32,7 +32,7 @@ def evaluate(
     ] = None,
     tumour_model: TumourModel = "tissue",
     task: Annotated[
-        str | None, typer.Option(help="diagnosis (the default) or tissue; a model knows its own.")
+        str | None, typer.Option(help="diagnosis (the default) or tissue; not needed with --model.")
     ] = None,
     split: Annotated[
         str | None,
@@ -40,16 +40,21 @@ def evaluate(
             help="patients (the default), each-patient, each-site, halves, per-class or tiles."
         ),
     ] = None,
-    folds: Annotated[int | None, typer.Option(help="5 for patients and 10 for tiles.")] = None,
+    folds: Annotated[int | None, typer.Option(help="By default 5, or 10 for tiles.")] = None,
     repeats: Annotated[
-        int | None, typer.Option(help="Times to split afresh: 3 for halves, 10 for per-class.")
+        int | None,
+        typer.Option(
+            help="How many times to repeat the split: by default 3 for halves, 10 for per-class."
+        ),
     ] = None,
     seed: Annotated[int, typer.Option(help="Another seed gives another split.")] = 0,
     dictionary_size: Annotated[
-        list[int] | None, typer.Option(help="Words, Gaussians or atoms; repeat it to sweep.")
+        list[int] | None,
+        typer.Option(help="The size of the recipe's dictionary; repeat it to compare sizes."),
     ] = None,
     train_size: Annotated[
-        list[int] | None, typer.Option(help="Training images per class; repeat it to sweep.")
+        list[int] | None,
+        typer.Option(help="Training images per class; repeat it to compare sizes."),
     ] = None,
     out: Annotated[Path | None, typer.Option(help="A folder for the page and its tables.")] = None,
     mpp: Mpp = None,
@@ -93,7 +98,7 @@ def evaluate(
 
         tell(f"The page is {out / PAGE}")
     elif not json:
-        say("For a page with confusion matrices, curves and the worst mistakes, add --out FOLDER.")
+        say("For a page with confusion matrices, curves and the worst errors, add --out FOLDER.")
 
 
 def _show(evaluation: "Evaluation") -> None:
@@ -105,7 +110,7 @@ def _show(evaluation: "Evaluation") -> None:
         units = {"slide": entry.slide, "patch": entry.patch}
         print_table(
             [
-                {"Forced choice": title}
+                {"First choice": title}
                 | {
                     f"Per {unit} ({len(tested.truth):,})": str(tested.figures[name])
                     for unit, tested in units.items()
@@ -117,4 +122,4 @@ def _show(evaluation: "Evaluation") -> None:
             found = entry.verdicts.items()
             print_table([{"Verdicts": VERDICTS[name], "Per slide": str(f)} for name, f in found])
         say("")
-    say("In brackets are 95% intervals over patients. For research use only.")
+    say("The ranges in brackets are 95% confidence intervals. For research use only.")

@@ -42,7 +42,7 @@ def train(
         bool,
         typer.Option(
             "--keep-pictures",
-            help="Put a few training patches into the model file, to show beside similar fields.",
+            help="Put a few training patches into the model file, to show beside similar tissue.",
         ),
     ] = False,
     mpp: Mpp = None,
@@ -50,7 +50,7 @@ def train(
 ) -> None:
     """Train a model on labelled slides, and validate it on held-out patients.
 
-    If it is interrupted, run it again to resume.
+    If it is interrupted, run it again to resume. Training again on the same slides is much faster.
     """
     from napari_ovarian.models.summary import describe
     from napari_ovarian.workflows.train import train

@@ -20,9 +20,9 @@ from napari_ovarian.slides.slide import Slide
 from napari_ovarian.text import listed
 
 FEWEST_PATIENTS = 2  # of a class: one to learn from while another is held out
-# A cohort trains at the scale of its coarsest and its smallest image, so a stray one costs all.
-_STRAY_SHARE, _STRAY_FACTOR = 0.05, 4
-_AMPLE_MPP, _AMPLE_UM = 0.5, 1000  # images finer or wider than this gain a model little
+# A cohort trains at the scale of its coarsest and its smallest image, so one outlier harms all.
+_OUTLIER_SHARE, _OUTLIER_FACTOR = 0.05, 4
+_AMPLE_MPP, _AMPLE_UM = 0.5, 1000  # Images finer or wider than this hardly improve a model.
 _WIDEST_FIELD_UM = 5000  # about what a camera sees through a 2× objective
 
 
@@ -44,6 +44,10 @@ class RowFacts:
     @property
     def narrowest_um(self) -> float:
         return min(self.shape[0] * self.pixel_size[0], self.shape[1] * self.pixel_size[1])
+
+    @property
+    def is_field_of_view(self) -> bool:
+        return not self.has_pyramid and self.narrowest_um < _WIDEST_FIELD_UM
 
 
 def image_facts(slide: Slide) -> RowFacts:
@@ -71,11 +75,10 @@ def image_facts(slide: Slide) -> RowFacts:
 
 def is_loose_field(row: Row, facts: RowFacts) -> bool:
     """Whether an image is a field of view whose slide, case and patient are all unknown."""
-    is_field = not facts.has_pyramid and facts.narrowest_um < _WIDEST_FIELD_UM
-    return is_field and row.patient == str(row.path)
+    return facts.is_field_of_view and row.patient == str(row.path)
 
 
-def examine(
+def check_rows(
     rows: Sequence[Row], task: str, progress: Progress, count_classes: bool
 ) -> tuple[list[RowFacts], list[Problem]]:
     """Open every row's files. The facts match the rows only if there are no problems."""
@@ -120,10 +123,10 @@ def examine(
 
     problems += _contradictions(rows, originals(images, likenesses), task)
     if count_classes:
-        problems += _thin_classes({label: patients[label] for label in main_classes})
-        problems += _strays(dict(zip(numbers, facts, strict=True))) if facts else []
-        thin = {label for label, some in patients.items() if len(some) < FEWEST_PATIENTS}
-        facts = [_excluding(thin - main_classes, fact) for fact in facts]
+        problems += _small_classes({label: patients[label] for label in main_classes})
+        problems += _outliers(dict(zip(numbers, facts, strict=True))) if facts else []
+        small = {label for label, some in patients.items() if len(some) < FEWEST_PATIENTS}
+        facts = [_excluding(small - main_classes, fact) for fact in facts]
     return facts, problems
 
 
@@ -173,13 +176,13 @@ def _contradictions(rows: Sequence[Row], images: list[str], task: str) -> list[P
     return problems + [Problem(*problem) for problem in labelled_twice.items()]
 
 
-def _strays(facts: dict[int, RowFacts]) -> list[Problem]:
+def _outliers(facts: dict[int, RowFacts]) -> list[Problem]:
     """The few images, such as thumbnails, that are far coarser or smaller than the rest."""
     mpp = {number: max(fact.pixel_size) for number, fact in facts.items()}
     width = {number: fact.narrowest_um for number, fact in facts.items()}
     usual_mpp, usual_width = statistics.median(mpp.values()), statistics.median(width.values())
-    coarse = [n for n in facts if mpp[n] > _STRAY_FACTOR * max(usual_mpp, _AMPLE_MPP)]
-    small = [n for n in facts if width[n] < min(usual_width, _AMPLE_UM) / _STRAY_FACTOR]
+    coarse = [n for n in facts if mpp[n] > _OUTLIER_FACTOR * max(usual_mpp, _AMPLE_MPP)]
+    small = [n for n in facts if width[n] < min(usual_width, _AMPLE_UM) / _OUTLIER_FACTOR]
     causes = {
         f"coarser than the usual {usual_mpp:.3g} µm per pixel": coarse,
         f"smaller than the usual {usual_width:,.0f} µm across": small,
@@ -187,15 +190,15 @@ def _strays(facts: dict[int, RowFacts]) -> list[Problem]:
     return [
         Problem(
             tuple(numbers),
-            f"The image is far {cause}, and the whole cohort would train at its scale; check its "
-            "pixel size, or leave it out.",
+            f"The image is far {cause}, and every other image would be reduced to match; check "
+            "its pixel size, or leave it out.",
         )
         for cause, numbers in causes.items()
-        if 0 < len(numbers) <= max(1, _STRAY_SHARE * len(facts))
+        if 0 < len(numbers) <= max(1, _OUTLIER_SHARE * len(facts))
     ]
 
 
-def _thin_classes(patients: dict[str, dict[str, int]]) -> list[Problem]:
+def _small_classes(patients: dict[str, dict[str, int]]) -> list[Problem]:
     problems = [
         Problem(
             tuple(rows.values()),

@@ -22,7 +22,7 @@ def is_never_slide(path: PurePath) -> bool:
 
 
 def is_clutter(path: Path) -> bool:
-    """Whether a listing of the folder that holds this file or subfolder should pass over it."""
+    """Whether a listing of the folder that holds this file or subfolder should skip it."""
     hidden = path.name.startswith(".") or path.name.casefold() in _SYSTEM_FOLDERS
     return hidden or is_never_slide(PurePath(path.name)) or is_exported_heatmap(path)
 

@@ -7,7 +7,7 @@ from dataclasses import dataclass, replace
 from pathlib import Path, PureWindowsPath
 from typing import Self
 
-from napari_ovarian.cohorts.checks import RowFacts, examine
+from napari_ovarian.cohorts.checks import RowFacts, check_rows
 from napari_ovarian.cohorts.clutter import is_never_slide
 from napari_ovarian.cohorts.records import Record, is_withheld, tidy
 from napari_ovarian.cohorts.rows import Labels, Problem, Row, disagreements, refuse
@@ -107,7 +107,7 @@ def read_cohort(
     if labelled:
         problems += cohort.training_problems
         if problems or not all(row.label or row.regions for row in rows):
-            problems += examine(cohort.rows, task, silent, count_classes=True)[1]  # all at once
+            problems += check_rows(cohort.rows, task, silent, count_classes=True)[1]  # all at once
     refuse(source, rows, problems)
     return cohort
 
@@ -119,7 +119,7 @@ def check_for_training(
 
     Scoring a finished model needs no least number of classes or patients: `count_classes=False`.
     """
-    facts, problems = examine(cohort.rows, task, progress, count_classes)
+    facts, problems = check_rows(cohort.rows, task, progress, count_classes)
     numbers = {row.number for row in cohort}
     problems += [problem for problem in cohort.training_problems if numbers >= set(problem.rows)]
     refuse(cohort.source, cohort.rows, problems)
@@ -174,7 +174,9 @@ def _rows(
         try:
             stated = _microns(record["mpp"]) if "mpp" in record else None
         except ValueError:
-            sentence = f"The mpp {record['mpp']!r} is no pixel size; give microns, such as 0.25."
+            sentence = (
+                f"The mpp {record['mpp']!r} is not a pixel size; give it in µm, such as 0.25."
+            )
             problems.append(Problem((number,), sentence))
             stated = 1.0  # lets the row's other checks go on; the cohort is refused anyway
         outlines = regions.get(record.get("regions", ""))

@@ -1,4 +1,4 @@
-"""What a checked cohort will teach, in words, for the user to read before the long work."""
+"""A summary of what will be learnt from a cohort, for the user to read before training."""
 
 import math
 from collections import Counter
@@ -24,14 +24,14 @@ def overview(cohort: Cohort, facts: Sequence[RowFacts], task: str) -> list[str]:
     if task == "diagnosis" and (loose := sum(is_loose_field(*pair) for pair in pairs)):
         lines.append(
             f"Fields of view that name no slide or patient: {loose:,}. They may all be of one "
-            "patient, so training on them supports no calls; name the patients in a table."
+            "patient, so a model trained on them can make no calls; name the patients in a table."
         )
     labelled = [(row.label, row) for row in cohort if row.label]
     if task == "diagnosis" and (confounded := confounded_with_site(labelled)):
         lines.append(
-            f"A model trained on this cohort will not call {listed(confounded)}. The slides come "
-            "from other sites than the rest, or from one site alone, so the model could recognise "
-            "them by their stain; add slides of every diagnosis from at least two shared sites."
+            f"A model trained on this cohort will not call {listed(confounded, 'or')}. Its "
+            "diagnoses do not all come from the same sites, so the model could recognise the "
+            "stain and not the tumour; add slides of every diagnosis from every site."
         )
     return lines + [_shares(row, one) for row, one in pairs if one.regions]
 

@@ -53,7 +53,7 @@ def _without_placeholders(record: Record) -> Record:
 
 
 def _spell_alike(records: list[Record], column: str) -> None:
-    """A name in two letter cases must not land on both sides of a split."""
+    """A name in two letter cases must not be in both the training set and the test set."""
     spellings: dict[str, str] = {}
     for record in records:
         if name := record.get(column):
@@ -81,7 +81,7 @@ def _name_slides_apart(records: dict[int, Record]) -> list[Problem]:
 
 
 def _share_patients(records: list[Record]) -> None:
-    """Keep a patient in one piece, though named only on a first row."""
+    """A patient who is named only on the first row of a slide or case applies to all its rows."""
     for group, shared in (("slide", "case"), ("slide", "patient"), ("case", "patient")):
         known = {record.get(group): record[shared] for record in records if shared in record}
         for record in records:

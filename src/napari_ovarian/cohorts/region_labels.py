@@ -1,4 +1,4 @@
-"""What the regions of a cohort's row teach."""
+"""The class that is learnt from each region of a cohort's row."""
 
 import re
 from dataclasses import replace

@@ -95,7 +95,7 @@ def refuse(source: Path, rows: Sequence[Row], problems: list[Problem]) -> None:
     if not numbers:
         return
     noun = "problems" if len(numbers) > 1 else "problem"
-    lines = [f"{source} has {len(numbers):,} {noun} to mend:"]
+    lines = [f"{source} has {len(numbers):,} {noun} to correct:"]
     files = {row.number: row.path for row in rows} if source.is_dir() else {}
     for sentence, some in numbers.items():
         if not some:

@@ -198,7 +198,7 @@ def _lines(sheet: Any, formulas: Any) -> Lines:
         # A formula that was calculated, and gave empty text, has the type "str".
         if cell.data_type == "f" and not cells[at] and sheet._cells[at].data_type == "n":
             cells[at] = _UNCALCULATED
-    for merged in sheet.merged_cells.ranges:  # a merged cell speaks for all of its rows
+    for merged in sheet.merged_cells.ranges:  # A merged cell applies to all of its rows.
         cells |= dict.fromkeys(merged.left, cells[merged.min_row, merged.min_col])
     lines: Lines = {}
     for (row, column), text in sorted(cells.items()):

@@ -36,7 +36,7 @@ def pooled_patients(rows: Sequence[Row], unused: dict[str, Column]) -> list[Prob
             continue
         sentence = (
             f"These rows would count as one patient, but differ in the column {heading!r}; correct "
-            "them, head that column 'patient' or 'case' if it names those, or else remove it."
+            "them, rename that column 'patient' or 'case' if that is what it holds, or remove it."
         )
         problems += [
             Problem(tuple(row.number for row in group), sentence)
@@ -52,7 +52,7 @@ def split_patients(rows: Sequence[Row], unused: dict[str, Column]) -> list[Probl
         Problem(
             tuple(row.number for row in group),
             f"These rows would count as different patients, but share a value in the column "
-            f"{heading!r}; correct them, head that column 'patient' if it names the patients, or "
+            f"{heading!r}; correct them, rename that column 'patient' if it names the patients, or "
             "else remove it.",
         )
         for heading, cells in unused.items()

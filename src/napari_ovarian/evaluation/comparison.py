@@ -19,8 +19,7 @@ from napari_ovarian.text import listed
 from napari_ovarian.training.finder import tumour_sample
 from napari_ovarian.training.fitting import check_classes
 from napari_ovarian.training.sample import Sample
-from napari_ovarian.training.sampling import with_surroundings
-from napari_ovarian.training.scale import choose_geometry
+from napari_ovarian.training.sampling import Sampler
 from napari_ovarian.training.source_image import SourceImage
 
 
@@ -34,14 +33,13 @@ def compare(
     mapper: Mapper,
 ) -> list[EvaluationEntry]:
     """An entry for each recipe and training size. A sweep is one recipe at several sizes."""
-    folds, facts = split.folds(sources), [source.facts for source in sources]
+    folds = split.folds(sources)
     recipes, samples = [recipe for sweep in sweeps for recipe in sweep], []
     for recipe in recipes:  # These come first, so that an error does not wait for the long work.
-        geometry = choose_geometry(recipe, task, facts)
-        sample = tumour_sample(sources, geometry, task, recipe, tumour_model, progress, mapper)
-        check_classes(sample)
+        sampler = Sampler(sources, task, recipe, progress, mapper)
+        check_classes(sample := tumour_sample(sampler, tumour_model))
         _check_tissue(sample, folds)
-        samples.append(with_surroundings(sample, recipe, progress, mapper))
+        samples.append(sampler.with_surroundings(sample))
     done, shared = count(1), shares_patients(sources, folds)
 
     def entries(recipe: Recipe, sample: Sample, is_swept: bool) -> Iterator[EvaluationEntry]:

@@ -23,6 +23,7 @@ from napari_ovarian.models.model import Model
 from napari_ovarian.parallel import Mapper, Progress
 from napari_ovarian.slides.regions import Region
 from napari_ovarian.training.refitting import sample_for
+from napari_ovarian.training.sampling import Sampler
 from napari_ovarian.training.source_image import SourceImage
 
 
@@ -49,7 +50,9 @@ def new_to(
 def score_model(
     model: Model, sources: Sequence[SourceImage], progress: Progress, mapper: Mapper
 ) -> EvaluationEntry:
-    card, sample = model.card, sample_for(model, sources, progress, mapper)
+    card = model.card
+    sampler = Sampler(sources, card.task, card.recipe, progress, mapper, card.geometry)
+    sample = sample_for(model, sampler)
     trial = try_model(sample, np.arange(len(sample)), model, progress, mapper) if sample else None
     if trial is None or not len(trial.places):
         raise OvarianError(
@@ -84,7 +87,7 @@ def _classified(
 
 
 def _classify(model: Model, sources: Sequence[SourceImage]) -> Arrays:
-    """One slide's verdict, and the log probabilities of its forced choice."""
+    """One slide's verdict, and the log probabilities of its first choice."""
     card, analyses = model.card, []
     drawn: dict[str, list[Region]] = {}
     for source in sources:
@@ -96,7 +99,7 @@ def _classify(model: Model, sources: Sequence[SourceImage]) -> Arrays:
         regions += [region for region in source.facts.drawn if region not in regions]
     result = findings(analyses, list(drawn.values()), "")
     cells = [counted(*pair) for pair in zip(result.maps, drawn.values(), strict=True)]
-    # Where the finder sees no tumour, the choice is forced on all the tissue.
+    # Where the finder sees no tumour, the first choice is made from all the tissue.
     for maps in result.maps, [analysis.subtyped for analysis in analyses]:
         patches, _ = gather(list(zip(maps, cells, strict=True)))
         pooled = aggregate(patches, card.diagnostic, card.novelty_limit, card.aggregator)

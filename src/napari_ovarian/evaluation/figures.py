@@ -18,9 +18,9 @@ SCORES = {
 }
 VERDICTS = {
     "called": "Called",
-    "calls_right": "Calls right",
-    "holds_truth": "Holds the truth",
-    "differential_length": "Names in a differential",
+    "calls_right": "Correct calls",
+    "holds_truth": "Reference diagnosis included",
+    "differential_length": "Diagnoses per differential",
     "unfamiliar": "Unfamiliar",
     "insufficient": "Too little tissue or tumour",
 }
@@ -77,7 +77,7 @@ class Predictions:
             "kappa": lambda weights: scores.kappa(self.confusion(weights)),
         }
         return {
-            name: _doubted(_measured(score, self.patients), self.patients)
+            name: _bounded(_measured(score, self.patients), self.patients)
             for name, score in measures.items()
         }
 
@@ -103,7 +103,7 @@ def verdict_figures(
         "insufficient": (status == "insufficient", every),
     }
     figures = {
-        name: _doubted(_mean(these, among, patients), patients[among], floor=0)
+        name: _bounded(_mean(these, among, patients), patients[among], floor=0)
         for name, (these, among) in parts.items()
     }
     lengths = np.array([len(verdict.differential) for verdict in verdicts])
@@ -127,7 +127,7 @@ def _measured(score: Callable[[np.ndarray], float], patients: np.ndarray) -> Fig
     return Figure(value, scores.interval(score, patients) if len(set(patients)) > 1 else None)
 
 
-def _doubted(figure: Figure, patients: np.ndarray, floor: float | None = None) -> Figure:
+def _bounded(figure: Figure, patients: np.ndarray, floor: float | None = None) -> Figure:
     """Resampling a perfect score only repeats it, so that gets the exact binomial bound."""
     bound = scores.perfect_bound(patients)
     if figure.interval and figure.value == 1:

@@ -15,8 +15,8 @@ SPLITS = {
     "patients": "{folds} folds by patient",
     "each-patient": "each patient left out",
     "each-site": "each site left out",
-    "halves": "half of the patients to train, half to test",
-    "per-class": "a fixed number of images per class to train, the rest to test",
+    "halves": "half of the patients for training, and half for testing",
+    "per-class": "a fixed number of images per class for training, and the rest for testing",
     "tiles": "{folds} folds over tiles",
 }
 _FOLDS = {"patients": 5, "tiles": 10}
@@ -62,7 +62,7 @@ class Split:
                     if len(set(patients[kept])) < 2 or len(set(labels[kept])) < 2:
                         raise OvarianError(
                             f"The split {self.name!r} leaves fewer than two patients or classes "
-                            "to learn from; add slides, or choose another split or --train-size."
+                            "to train on; add slides, or choose another split or --train-size."
                         )
                     folds.append(Fold(kept, test & ~np.isin(images, images[kept]), repeat, size))
         return folds

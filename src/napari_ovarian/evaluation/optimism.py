@@ -15,7 +15,7 @@ BEST = "This is the best of several sizes, and was chosen by the same test that 
 
 def seen_before(sample: Sample, trials: Sequence[Trial]) -> list[str]:
     reasons = [SEEN] if any(trial.encoder_saw_them for trial in trials) else []
-    finder = sample.finder_choice.finder
+    finder = sample.finder_decision.finder
     if finder and any(finder.model.has_seen(source.facts) for source in sample.sources):
         reasons.append(FINDER_SAW)
     return reasons

@@ -23,7 +23,7 @@ class HeldOutSlide(NamedTuple):
     row: Row  # the first of its rows
     repeat: int
     truth: str
-    probabilities: dict[str, float]  # of the forced choice: all equally likely beforehand
+    probabilities: dict[str, float]  # with all classes equally likely beforehand
     verdict: Verdict  # what a user would be told
     places: np.ndarray  # of its patches in the sample
     patches: Patches
@@ -132,7 +132,7 @@ class EvaluationEntry:
             if card.finder:  # It keeps stroma and the like out of a verdict.
                 roles[~card.diagnostic[tested.labels[own]] & (roles == Role.USED)] = Role.OTHER
             verdict = judge(_as_mapped(pooled.take(own), roles, card), card)
-            if (roles == Role.USED).any():  # Otherwise the choice is forced on other tissue.
+            if (roles == Role.USED).any():  # Otherwise the other tissue has to serve.
                 own = own[roles == Role.USED]
             patches = pooled.take(own)
             classes = card.diagnoses or card.classes

@@ -41,7 +41,7 @@ def _page(evaluation: Evaluation, progress: Progress) -> str:
                     if len(found.truth)
                 ],
                 "filters": plots.filter_sheets(entry),
-                "mistakes": plots.worst_mistakes(entry),
+                "errors": plots.worst_errors(entry),
             }
         )
         progress("Drawing the page", len(details), len(evaluation))

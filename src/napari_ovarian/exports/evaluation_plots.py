@@ -1,4 +1,4 @@
-"""The pictures of the evaluation page, each as a data address."""
+"""The pictures of the evaluation page, each as a data URL."""
 
 import base64
 import io
@@ -18,11 +18,11 @@ from napari_ovarian.evaluation.results import Evaluation, EvaluationEntry
 from napari_ovarian.exports.colours import class_colours
 from napari_ovarian.training.extraction import read_patches
 
-MISTAKES = 8
-_SIDE = 192  # pixels of a mistake's picture, at most
+MOST_ERRORS = 8
+_SIDE = 192  # pixels of an error's picture, at most
 
 
-class Mistake(NamedTuple):
+class PicturedError(NamedTuple):
     picture: str
     row: int
     truth: str
@@ -91,7 +91,7 @@ def filter_sheets(entry: EvaluationEntry) -> list[str]:
     return sheets
 
 
-def worst_mistakes(entry: EvaluationEntry) -> list[Mistake]:
+def worst_errors(entry: EvaluationEntry) -> list[PicturedError]:
     """The most confident errors, one for each patient and pair of classes."""
     found, sample = entry.headline, entry.sample
     confidence = found.probabilities.max(axis=1)
@@ -99,8 +99,8 @@ def worst_mistakes(entry: EvaluationEntry) -> list[Mistake]:
     worst: dict[tuple[int, ...], int] = {}
     for i in wrong[np.argsort(-confidence[wrong], kind="stable")]:
         worst.setdefault((found.patients[i], found.truth[i], found.predicted[i]), i)
-    mistakes = []
-    for i in list(worst.values())[:MISTAKES]:
+    errors = []
+    for i in list(worst.values())[:MOST_ERRORS]:
         truth, taken_for = found.classes[found.truth[i]], found.classes[found.predicted[i]]
         if sample.task == "diagnosis":  # the patch that misled most
             slide = entry.slides[i]
@@ -113,12 +113,12 @@ def worst_mistakes(entry: EvaluationEntry) -> list[Mistake]:
         picture = Image.fromarray(views[0][0])
         picture.thumbnail((_SIDE, _SIDE))
         row = sample.sources[sample.source[at]].row.number
-        mistakes.append(Mistake(_shown(picture, "jpeg"), row, truth, taken_for, confidence[i]))
-    return mistakes
+        errors.append(PicturedError(_shown(picture, "jpeg"), row, truth, taken_for, confidence[i]))
+    return errors
 
 
 def _plot(width: float, mark: str) -> tuple[Figure, Axes]:
-    """The mark is in the picture, so that it goes wherever the picture is copied."""
+    """The warning is in the picture, so that it goes wherever the picture is copied."""
     figure = Figure((width, 4.2))
     axes = figure.add_axes((0.75 / width, 0.12, 1 - 0.9 / width, 0.81))
     axes.spines[["top", "right"]].set_visible(False)

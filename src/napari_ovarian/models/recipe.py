@@ -87,7 +87,7 @@ def load_recipe(recipe: str | Path | Recipe) -> Recipe:
         causes = "; ".join(
             f"{'.'.join(map(str, found['loc'])) or 'recipe'}: {found['msg']}"
             for found in error.errors()
-        )
+        ).replace("Value error, ", "")
         raise OvarianError(f"{path} is not a valid recipe ({causes}); correct that.") from error
     except (OSError, ValueError, RecursionError) as error:
         raise OvarianError(f"Cannot read {path} ({error}); save it as UTF-8 TOML.") from error

@@ -32,6 +32,13 @@ class HeldOutCase(NamedTuple):
     whole: bool
 
 
+class HeldOutCases(NamedTuple):
+    cases: Sequence[HeldOutCase]
+    diagnoses: tuple[str, ...]
+    diagnostic: np.ndarray  # which of the patches' classes are diagnoses
+    novelty_limit: float
+
+
 def _informative_slides(sample: Sample) -> Iterator[tuple[np.ndarray, int, int]]:
     """The slides that show how far a diagnosis can be trusted, each with its patient.
 
@@ -68,59 +75,40 @@ def held_out_cases(sample: Sample, patches: Patches, seed: int) -> list[HeldOutC
     return cases
 
 
-def choose_aggregator(
-    cases: Sequence[HeldOutCase],
-    diagnoses: tuple[str, ...],
-    diagnostic: np.ndarray,
-    novelty_limit: float,
-    aggregator: Aggregator,
-) -> Aggregator:
+def choose_aggregator(evidence: HeldOutCases, aggregator: Aggregator) -> Aggregator:
     """The first of its candidates, or the best of those that beat that by a standard error."""
-    slides = [case for case in cases if case.whole]
-    logs = [diagnosis_logs(case.patches.probabilities, diagnostic) for case in slides]
+    slides = [case for case in evidence.cases if case.whole]
+    logs = [diagnosis_logs(case.patches.probabilities, evidence.diagnostic) for case in slides]
     candidates = aggregator.candidates(logs, np.array([case.truth for case in slides]))
     if len(candidates) == 1:
         return candidates[0]
-    pooled = (_PooledCases(cases, diagnostic, novelty_limit, one) for one in candidates)
-    losses = np.array([_fitted(one, diagnoses)[1] for one in pooled])
+    losses = np.array([_fitted(_PooledCases(evidence, one))[1] for one in candidates])
     gains = losses[0] - losses
     clear = gains.mean(axis=1) > gains.std(axis=1) / np.sqrt(len(slides))
     return candidates[int(np.argmax(gains.mean(axis=1) * clear))]
 
 
 def calibrate(
-    cases: Sequence[HeldOutCase],
-    diagnoses: tuple[str, ...],
-    diagnostic: np.ndarray,
-    novelty_limit: float,
-    aggregator: Aggregator,
-    confounded: tuple[str, ...] = (),
+    evidence: HeldOutCases, aggregator: Aggregator, confounded: tuple[str, ...] = ()
 ) -> Calibration:
     """The probabilities, and the rules for whole slides and for smaller regions."""
-    pooled = _PooledCases(cases, diagnostic, novelty_limit, aggregator)
-    calibration, areas, whole = _fitted(pooled, diagnoses)[0], pooled.areas, pooled.whole
-    probabilities = calibrated(calibration, pooled.logs, areas)
+    pooled = _PooledCases(evidence, aggregator)
+    calibration = _fitted(pooled)[0].model_copy(update={"confounded_with_site": confounded})
+    areas, whole = pooled.areas, pooled.whole
     slides_from = float(np.quantile(areas[whole], 0.02, method="lower"))
     bands = [(slides_from, whole)]
     if slides_from > calibration.areas_mm2[0] and not whole.all():
         small = areas <= max(slides_from, np.quantile(areas[~whole], 0.25))
         bands.insert(0, (calibration.areas_mm2[0], small))
-    rules = tuple(
-        _rules(start, probabilities[at], pooled, at, diagnoses, confounded) for start, at in bands
-    )
-    return calibration.model_copy(update={"rules": rules, "confounded_with_site": confounded})
+    rules = tuple(_rules(start, calibration, pooled, band) for start, band in bands)
+    return calibration.model_copy(update={"rules": rules})
 
 
 class _PooledCases:
     """The aggregate of each case, as columns."""
 
-    def __init__(
-        self,
-        cases: Sequence[HeldOutCase],
-        diagnostic: np.ndarray,
-        novelty_limit: float,
-        aggregator: Aggregator,
-    ) -> None:
+    def __init__(self, evidence: HeldOutCases, aggregator: Aggregator) -> None:
+        cases, self.diagnoses, diagnostic, novelty_limit = evidence
         results = [aggregate(case.patches, diagnostic, novelty_limit, aggregator) for case in cases]
         # A whole slide counts even if no tumour was found in it.
         kept = [
@@ -133,11 +121,11 @@ class _PooledCases:
         self.aggregator = aggregator
 
 
-def _fitted(pooled: _PooledCases, diagnoses: tuple[str, ...]) -> tuple[Calibration, np.ndarray]:
+def _fitted(pooled: _PooledCases) -> tuple[Calibration, np.ndarray]:
     """A calibration without rules yet, and its log loss on each whole slide."""
     from scipy.optimize import minimize
 
-    whole, size = pooled.whole, len(diagnoses)
+    whole, size = pooled.whole, len(pooled.diagnoses)
     counts = np.bincount(pooled.truth[whole], minlength=size)
     priors = np.log((counts + 1) / (counts + 1).sum())
     targets = soft_targets(pooled.truth, size, len(np.unique(pooled.patients)))
@@ -174,27 +162,22 @@ def _fitted(pooled: _PooledCases, diagnoses: tuple[str, ...]) -> tuple[Calibrati
         growth=float(values[0]),
         biases=tuple((priors + values[2 : 2 + size]).tolist()),
         areas_mm2=(least, most),
-        frequencies=dict(zip(diagnoses, (counts / counts.sum()).tolist(), strict=True)),
+        frequencies=dict(zip(pooled.diagnoses, (counts / counts.sum()).tolist(), strict=True)),
         rules=(),
     )
     probabilities = calibrated(calibration, pooled.logs[whole], pooled.areas[whole])
     return calibration, -np.vecdot(targets[whole], np.log(probabilities + 1e-12))
 
 
-def _rules(
-    start: float,
-    probabilities: np.ndarray,
-    pooled: _PooledCases,
-    band: np.ndarray,
-    diagnoses: tuple[str, ...],
-    confounded: tuple[str, ...],
-) -> Rules:
+def _rules(start: float, calibration: Calibration, pooled: _PooledCases, band: np.ndarray) -> Rules:
+    diagnoses = pooled.diagnoses
+    probabilities = calibrated(calibration, pooled.logs, pooled.areas)[band]
     truth, patients = pooled.truth[band], pooled.patients[band]
     leader, confidence = probabilities.argmax(axis=1), probabilities.max(axis=1)
     right = leader == truth
     call_at, called = {}, np.zeros(len(truth), bool)
     for k, name in enumerate(diagnoses):
-        if name in confounded:
+        if name in calibration.confounded_with_site:
             continue
         for threshold in np.arange(LEAST_PROBABILITY, 1, 0.01):
             calls = (leader == k) & (confidence >= threshold)

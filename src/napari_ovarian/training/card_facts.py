@@ -8,7 +8,7 @@ from napari_ovarian.models.card import FinderFacts, TrainingData, Validation
 from napari_ovarian.models.diagnoses import diagnostic_mask
 from napari_ovarian.training import scores
 from napari_ovarian.training.classifier import FittedClassifier
-from napari_ovarian.training.sample import FinderChoice, Sample
+from napari_ovarian.training.sample import FinderDecision, Sample
 
 
 def training_data(sample: Sample) -> TrainingData:
@@ -25,14 +25,14 @@ def training_data(sample: Sample) -> TrainingData:
     )
 
 
-def finder_facts(choice: FinderChoice) -> FinderFacts | None:
-    if choice.finder is None:
+def finder_facts(decision: FinderDecision) -> FinderFacts | None:
+    if decision.finder is None:
         return None
-    model = choice.finder.model
+    model = decision.finder.model
     return FinderFacts(
         checksum=model.checksum,
         tissues=model.card.other_tissues,
-        corrected_for=choice.corrected_for,
+        corrected_for=decision.corrected_for,
     )
 
 

@@ -1,10 +1,10 @@
-"""Teaching a tumour finder the bland tumour that it misses, from slide labels alone.
+"""Correcting a tumour finder for the bland tumour that it misses, from slide labels alone.
 
-Stroma lies in the slides of every subtype, and a bland tumour only in its own. So the tissue that
-the finder passes over in a bland subtype's slides is set against what it passes over in the others.
+The slides of every subtype have stroma, but only those of the bland subtype have its tumour. So a
+classifier learns to tell the supposed non-tumour in those slides from the non-tumour in the others.
 """
 
-from typing import NamedTuple, Self
+from typing import NamedTuple
 
 import numpy as np
 
@@ -20,7 +20,7 @@ FEWEST_CELLS, MOST_CELLS = 10, 8000  # on each side
 
 
 class Survey(NamedTuple):
-    """What the finder made of some cells of every patient, with an entry for each cell."""
+    """The finder's results for some grid cells of every patient, with an entry for each cell."""
 
     patients: np.ndarray  # their names
     labels: np.ndarray  # indices of diagnoses; −1 where the cell has none
@@ -29,11 +29,6 @@ class Survey(NamedTuple):
     tumour: np.ndarray
     unfamiliar: np.ndarray
     vectors: np.ndarray  # the finder's
-
-    @classmethod
-    def of_nothing(cls, length: int) -> Self:
-        kinds = str, np.intp, bool, float, bool, bool
-        return cls._make([*(np.empty(0, kind) for kind in kinds), np.empty((0, length), "f2")])
 
 
 class Correction(NamedTuple):

@@ -81,13 +81,11 @@ def read_patches(
     return [np.concatenate(view) for view in zip(*(views for views, _ in found), strict=True)]
 
 
-def patch_vector(extractors: Sequence[Extractor], images: Sequence[np.ndarray]) -> np.ndarray:
-    return np.concatenate([e.transform(image) for e, image in zip(extractors, images, strict=True)])
-
-
 def vector_length(extractors: Sequence[Extractor], geometry: Geometry) -> int:
-    sizes = (px + 2 * e.encoder.margin for px, e in zip(geometry.views, extractors, strict=True))
-    return len(patch_vector(extractors, [np.zeros((size, size, 3), np.uint8) for size in sizes]))
+    sizes = (
+        (e, px + 2 * e.encoder.margin) for e, px in zip(extractors, geometry.views, strict=True)
+    )
+    return sum(len(e.transform(np.zeros((size, size, 3), np.uint8))) for e, size in sizes)
 
 
 def extract(

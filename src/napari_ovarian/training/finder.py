@@ -1,5 +1,6 @@
 """The tumour finder's stage: checking that it suits the cohort, and correcting it if need be."""
 
+import math
 from collections import Counter
 from collections.abc import Sequence
 from functools import partial
@@ -12,22 +13,18 @@ from napari_ovarian.diagnosis.tumour_search import TumourSearch
 from napari_ovarian.diagnosis.verdict import LEAST_SHARE
 from napari_ovarian.features import store
 from napari_ovarian.features.parts import Arrays
-from napari_ovarian.models.card import Task
 from napari_ovarian.models.geometry import TOLERANCE, Geometry
 from napari_ovarian.models.model import Finder, Model
-from napari_ovarian.models.recipe import Recipe
-from napari_ovarian.parallel import Mapper, Progress, silent, threaded
 from napari_ovarian.percentages import as_percent
 from napari_ovarian.slides.grid import Grid
 from napari_ovarian.slides.tissue.mask import Kind, find_tissue
 from napari_ovarian.text import listed
 from napari_ovarian.training.correction import Survey, learn_correction
-from napari_ovarian.training.extraction import vector_length
-from napari_ovarian.training.sample import NON_TUMOUR, FinderChoice, Sample, diagnoses_of
-from napari_ovarian.training.sampling import draw_sample
+from napari_ovarian.training.sample import NON_TUMOUR, FinderDecision, Sample, diagnoses_of
+from napari_ovarian.training.sampling import Sampler
 from napari_ovarian.training.source_image import SourceImage
 
-SURVEYED = 256  # cells of each patient
+SURVEYED = 256  # grid cells of each patient
 MOST_UNFAMILIAR = 0.5  # of the cohort's tissue
 # The finder is corrected for a subtype if it misses the tumour in over this share of its patients,
 MISSED = 0.25
@@ -35,42 +32,28 @@ MISSED = 0.25
 SCANT, SEVERAL = 0.1, 3
 
 
-def tumour_sample(
-    sources: Sequence[SourceImage],
-    geometry: Geometry,
-    task: Task,
-    recipe: Recipe,
-    tumour_model: Model | None,
-    progress: Progress = silent,
-    mapper: Mapper = threaded,
-) -> Sample:
+def tumour_sample(sampler: Sampler, tumour_model: Model | None) -> Sample:
     """A sample of the tumour, or of all the tissue if the finder would lose a diagnosis."""
-    draw = partial(draw_sample, sources, geometry, task, recipe, progress, mapper)
     if tumour_model is None:
-        return draw()
-    sample = draw(choose_finder(sources, geometry, recipe, tumour_model, progress, mapper))
+        return sampler.draw()
+    sample = sampler.draw(fit_finder(sampler, tumour_model))
     patients = sample.used().patients()
     lost = [name for name in sample.diagnoses if patients[name] < FEWEST_PATIENTS]
-    return draw(_too_little(lost)) if sample.finder_choice.finder and lost else sample
+    return sampler.draw(_too_little(lost)) if sample.finder_decision.finder and lost else sample
 
 
-def choose_finder(
-    sources: Sequence[SourceImage],
-    geometry: Geometry,
-    recipe: Recipe,
-    tumour_model: Model,
-    progress: Progress,
-    mapper: Mapper,
-) -> FinderChoice:
+def fit_finder(sampler: Sampler, tumour_model: Model) -> FinderDecision:
     """Try the model on some tissue of every patient, and correct it if it misses a diagnosis."""
-    diagnoses = diagnoses_of(sources)
-    if reason := _unsuited(tumour_model, sources, diagnoses):
-        return FinderChoice(why_not=reason)
+    diagnoses = diagnoses_of(sampler.sources)
+    if reason := _unsuited(tumour_model, sampler.sources, diagnoses):
+        return FinderDecision(why_not=reason)
     # Without a correction, the score of every vector is 0.
-    length = vector_length(tumour_model.extractors, tumour_model.card.geometry)
+    length = len(tumour_model.classifier.learnt["matrix"])
     finder = Finder(tumour_model, np.zeros(length + 1, np.float32))
-    survey = _survey(sources, diagnoses, geometry, finder, recipe.seed, progress, mapper)
-    return _corrected(finder, survey, diagnoses, recipe.seed)
+    survey = _survey(sampler, diagnoses, finder)
+    if survey is None:
+        return _too_little(diagnoses)
+    return _corrected(finder, survey, diagnoses, sampler.recipe.seed)
 
 
 def _unsuited(model: Model, sources: Sequence[SourceImage], diagnoses: Sequence[str]) -> str:
@@ -93,20 +76,18 @@ def _unsuited(model: Model, sources: Sequence[SourceImage], diagnoses: Sequence[
     return ""
 
 
-def _corrected(finder: Finder, survey: Survey, diagnoses: Sequence[str], seed: int) -> FinderChoice:
-    if not len(survey.areas):
-        return _too_little(diagnoses)
+def _corrected(
+    finder: Finder, survey: Survey, diagnoses: Sequence[str], seed: int
+) -> FinderDecision:
     if (unfamiliar := np.average(survey.unfamiliar, weights=survey.areas)) > MOST_UNFAMILIAR:
-        return FinderChoice(
-            why_not=f"{as_percent(unfamiliar)} of the cohort's tissue was unfamiliar to the tumour "
-            "finder"
-        )
-    choice, tumour = FinderChoice(finder), survey.tumour
+        reason = f"{as_percent(unfamiliar)} of the tissue was unfamiliar to the tumour finder"
+        return FinderDecision(why_not=reason)
+    decision, tumour = FinderDecision(finder), survey.tumour
     shares, missed, patients = _found(survey, tumour, len(diagnoses))
     often = missed > np.maximum(MISSED * patients, 1)  # One patient may just have no tumour.
     bland = np.flatnonzero(often | (shares < min(SCANT, shares.max() / SEVERAL)))
     if len(bland) and (correction := learn_correction(survey, bland, seed)):
-        choice = FinderChoice(
+        decision = FinderDecision(
             finder._replace(correction=correction.weights),
             tuple(diagnoses[k] for k in bland.tolist()),
             correction.held_out,
@@ -114,7 +95,7 @@ def _corrected(finder: Finder, survey: Survey, diagnoses: Sequence[str], seed: i
         tumour = tumour | ((correction.scores > 0) & ~finder.rejects(survey.unfamiliar))
     _, missed, _ = _found(survey, tumour, len(diagnoses))
     lost = np.flatnonzero(missed >= patients / 2)
-    return _too_little([diagnoses[k] for k in lost.tolist()]) if len(lost) else choice
+    return _too_little([diagnoses[k] for k in lost.tolist()]) if len(lost) else decision
 
 
 def _found(survey: Survey, tumour: np.ndarray, count: int) -> tuple[np.ndarray, ...]:
@@ -132,39 +113,28 @@ def _found(survey: Survey, tumour: np.ndarray, count: int) -> tuple[np.ndarray, 
     return medians, missed, counts
 
 
-def _too_little(diagnoses: Sequence[str]) -> FinderChoice:
-    return FinderChoice(
+def _too_little(diagnoses: Sequence[str]) -> FinderDecision:
+    return FinderDecision(
         why_not=f"the tumour finder found too little tumour in the slides of {listed(diagnoses)}"
     )
 
 
-def _survey(
-    sources: Sequence[SourceImage],
-    diagnoses: tuple[str, ...],
-    geometry: Geometry,
-    finder: Finder,
-    seed: int,
-    progress: Progress,
-    mapper: Mapper,
-) -> Survey:
-    images = Counter(source.row.patient for source in sources)
-    jobs = [
-        (
-            source,
-            -(-SURVEYED // images[source.row.patient]),
-            [k in diagnoses for k in source.labels],
-        )
-        for source in sources
-    ]
-    columns: list[tuple[np.ndarray, ...]] = []
-    work = partial(_survey_image, geometry, finder, seed)
-    for source, seen in zip(sources, store.cached_map(work, jobs, mapper), strict=True):
-        progress("Checking the tumour finder", len(columns) + 1, len(jobs))
-        indices = [diagnoses.index(name) if name in diagnoses else -1 for name in source.labels]
-        labels = np.array([*indices, -1])[seen["labels"]]
-        rest = (seen[name] for name in Survey._fields[2:])
-        columns.append((np.full(len(labels), source.row.patient), labels, *rest))
-    return Survey(*map(np.concatenate, zip(*columns, strict=True)))
+def _survey(sampler: Sampler, diagnoses: tuple[str, ...], finder: Finder) -> Survey | None:
+    """None if the cohort has no usable tissue."""
+    images, jobs, columns = Counter(source.row.patient for source in sampler.sources), [], []
+    for source in sampler.sources:
+        count = math.ceil(SURVEYED / images[source.row.patient])
+        jobs.append((source, count, [label in diagnoses for label in source.labels]))
+    work = partial(_survey_image, sampler.geometry, finder, sampler.recipe.seed)
+    for index, seen in enumerate(store.cached_map(work, jobs, sampler.mapper)):
+        sampler.progress("Checking the tumour finder", index + 1, len(jobs))
+        if "labels" in seen:
+            source = sampler.sources[index]
+            own = [diagnoses.index(name) if name in diagnoses else -1 for name in source.labels]
+            labels = np.array([*own, -1])[seen["labels"]]
+            rest = (seen[name] for name in Survey._fields[2:])
+            columns.append((np.full(len(labels), source.row.patient), labels, *rest))
+    return Survey(*map(np.concatenate, zip(*columns, strict=True))) if columns else None
 
 
 def _survey_image(
@@ -186,7 +156,7 @@ def _survey_image(
         cells = np.vstack([rng.permutation(inside)[:count], rng.permutation(outside)[: count // 2]])
         damaged = {store.DAMAGED: np.asarray((tissue.kinds == Kind.DAMAGED).any())}
         if not len(cells):
-            return Survey.of_nothing(len(finder.correction) - 1)._asdict() | damaged
+            return damaged
         reading = TumourSearch(slide, tissue, finder).scattered(grid, cells, geometry)
     at = tuple(cells.T)
     return damaged | {

@@ -20,7 +20,12 @@ from napari_ovarian.models.recipe import Recipe
 from napari_ovarian.parallel import Mapper, Progress, silent, threaded
 from napari_ovarian.slides.likeness import stacked
 from napari_ovarian.text import listed
-from napari_ovarian.training.calibration import calibrate, choose_aggregator, held_out_cases
+from napari_ovarian.training.calibration import (
+    HeldOutCases,
+    calibrate,
+    choose_aggregator,
+    held_out_cases,
+)
 from napari_ovarian.training.card_facts import finder_facts, training_data, validation
 from napari_ovarian.training.classifier import FittedClassifier, fit_classifier
 from napari_ovarian.training.examples import choose_examples
@@ -93,16 +98,16 @@ def model_from(
     learnt = vectors[:, : recipe.augmentation.training_versions]
     novelty = novelty or fit_novelty(learnt, classifier.scale, classifier.folds, progress)
     patches = Patches(classifier.held_out.copy(), novelty.held_out, sample.areas)
-    finder, calibration = sample.finder_choice.finder, None
+    finder, calibration = sample.finder_decision.finder, None
     if diagnoses := sample.diagnoses:
         diagnostic = diagnostic_mask(sample.classes, diagnoses)
         if finder:  # It will keep stroma and the like out of a verdict.
             other = ~diagnostic[sample.labels]
             patches.probabilities[other] = np.eye(len(sample.classes))[sample.labels[other]]
         cases = held_out_cases(sample, patches, recipe.seed)
-        evidence = cases, diagnoses, diagnostic, novelty.limit
-        aggregator = aggregator or choose_aggregator(*evidence, recipe.aggregation)
-        calibration = calibrate(*evidence, aggregator, sample.confounded_with_site())
+        evidence = HeldOutCases(cases, diagnoses, diagnostic, novelty.limit)
+        aggregator = aggregator or choose_aggregator(evidence, recipe.aggregation)
+        calibration = calibrate(evidence, aggregator, sample.confounded_with_site())
     card = Card(
         task=sample.task,
         classes=sample.classes,
@@ -114,8 +119,8 @@ def model_from(
         training=training_data(sample),
         validation=validation(sample, classifier, patches, novelty.limit, aggregator),
         calibration=calibration,
-        finder=finder_facts(sample.finder_choice),
-        no_finder_because=sample.finder_choice.why_not,
+        finder=finder_facts(sample.finder_decision),
+        no_finder_because=sample.finder_decision.why_not,
     )
     facts = [sample.sources[index].facts for index in np.unique(sample.source)]
     return Model(

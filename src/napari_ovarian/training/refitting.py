@@ -13,11 +13,11 @@ from napari_ovarian.models.subtypes import SUBTYPES
 from napari_ovarian.parallel import Mapper, Progress, silent, threaded
 from napari_ovarian.text import listed
 from napari_ovarian.training.classifier import FittedClassifier, validation_folds
-from napari_ovarian.training.finder import choose_finder
+from napari_ovarian.training.finder import fit_finder
 from napari_ovarian.training.fitting import check_classes, model_from, training_vectors
 from napari_ovarian.training.novelty import FittedNovelty
-from napari_ovarian.training.sample import FinderChoice, Sample, classes_of
-from napari_ovarian.training.sampling import draw_sample
+from napari_ovarian.training.sample import FinderDecision, Sample, classes_of
+from napari_ovarian.training.sampling import Sampler
 from napari_ovarian.training.source_image import SourceImage
 
 Stage = Literal["finder", "classifier", "novelty", "aggregation", "calibration"]
@@ -31,16 +31,17 @@ def refit(
     mapper: Mapper = threaded,
 ) -> Model:
     """A copy with these stages fitted anew. The calibration always is, as it validates the rest."""
-    card, recipe, choice = model.card, model.card.recipe, None
+    card, recipe, decision = model.card, model.card.recipe, None
     if card.calibration is None:
         raise OvarianError(f"{model.name} is a tissue model; give a diagnosis model.")
     if any(model.has_seen(source.facts) for source in sources):
         raise OvarianError(f"{model.name} was trained on some of these slides; leave them out.")
+    sampler = Sampler(sources, card.task, recipe, progress, mapper, card.geometry)
     if "finder" in stages and model.finder:
-        choice = choose_finder(sources, card.geometry, recipe, model.finder.model, progress, mapper)
-        if choice.why_not:
-            raise OvarianError(f"The tumour finder cannot be refitted, because {choice.why_not}.")
-    sample = sample_for(model, sources, progress, mapper, choice)
+        decision = fit_finder(sampler, model.finder.model)
+        if decision.why_not:
+            raise OvarianError(f"The tumour finder cannot be refitted, because {decision.why_not}.")
+    sample = sample_for(model, sampler, decision)
     check_classes(sample, card.classes if "classifier" in stages else card.diagnoses)
     sample, vectors = training_vectors(sample, recipe, model.extractors, progress, mapper)
 
@@ -59,7 +60,7 @@ def refit(
         kept["novelty"] = FittedNovelty(detector, card.novelty_limit, prediction.novelty)
     if "aggregation" not in stages:
         kept["aggregator"] = card.calibration.aggregator
-    if choice is None:
+    if decision is None:
         changes |= {"finder": card.finder, "no_finder_because": card.no_finder_because}
     new = model_from(sample, vectors, recipe, model.extractors, progress, **kept)
     seen = np.union1d(model.seen, new.seen)
@@ -67,15 +68,9 @@ def refit(
     return replace(new, card=new.card.model_copy(update=changes), seen=seen, likenesses=likenesses)
 
 
-def sample_for(
-    model: Model,
-    sources: Sequence[SourceImage],
-    progress: Progress,
-    mapper: Mapper,
-    choice: FinderChoice | None = None,
-) -> Sample:
-    """A sample with the model's patch size and classes and, by default, its tumour finder."""
-    card, spelt = model.card, Labels(model.card.task)
+def sample_for(model: Model, sampler: Sampler, decision: FinderDecision | None = None) -> Sample:
+    """A sample with the model's classes and, by default, its tumour finder."""
+    card, sources, spelt = model.card, sampler.sources, Labels(model.card.task)
     known = {spelt(name): k for k, name in enumerate(card.classes)}
     needed = {label for source in sources for label in _needed_classes(source, card.task)}
     if lacking := sorted(repr(label) for label in needed if spelt(label) not in known):
@@ -83,11 +78,9 @@ def sample_for(
             f"The cohort has {listed(lacking)}, which the model {model.name} lacks; leave out "
             f"those rows, or relabel them as {listed(card.classes, 'or')}."
         )
-    searched, choice = set(map(spelt, card.diagnoses)), choice or FinderChoice(model.finder)
+    searched, decision = set(map(spelt, card.diagnoses)), decision or FinderDecision(model.finder)
     diagnoses = tuple(name for name in classes_of(sources) if spelt(name) in searched)
-    sample = draw_sample(
-        sources, card.geometry, card.task, card.recipe, progress, mapper, choice, diagnoses
-    )
+    sample = sampler.draw(decision, diagnoses)
     labels = np.array([known.get(spelt(name), -1) for name in sample.classes])[sample.labels]
     sample = replace(sample, classes=card.classes, diagnoses=card.diagnoses, labels=labels)
     return sample.take(labels >= 0)

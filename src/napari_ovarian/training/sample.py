@@ -27,7 +27,7 @@ class Role(IntEnum):
     OUTSIDE = 3  # It gets a subtype, but lies outside the regions that are learnt from.
 
 
-class FinderChoice(NamedTuple):
+class FinderDecision(NamedTuple):
     """The tumour finder that is used for a cohort, or why there is none."""
 
     finder: Finder | None = None
@@ -45,13 +45,14 @@ class Sample:
     classes: tuple[str, ...]
     diagnoses: tuple[str, ...]  # none for a tissue model
     sources: tuple[SourceImage, ...]
-    finder_choice: FinderChoice
+    finder_decision: FinderDecision
     source: np.ndarray  # indices of sources
     corners: np.ndarray  # (n, 2): the top left grid cell
     labels: np.ndarray  # indices of classes
     areas: np.ndarray  # mm² of usable tissue that the patch stands for
     roles: np.ndarray
     without_tumour: tuple[str, ...] = ()  # the slides in which the finder found too little
+    immunostains: tuple[str, ...] = ()  # the slides that were left out because they are not H&E
 
     def __len__(self) -> int:
         return len(self.source)

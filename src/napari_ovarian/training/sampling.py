@@ -3,9 +3,10 @@
 import math
 from collections import Counter
 from collections.abc import Sequence
-from dataclasses import replace
-from functools import partial
-from typing import Any, NamedTuple
+from dataclasses import dataclass, replace
+from functools import cached_property, partial
+from itertools import compress
+from typing import Any, NamedTuple, cast
 
 import numpy as np
 
@@ -24,17 +25,18 @@ from napari_ovarian.slides.grid import Grid
 from napari_ovarian.slides.tissue.mask import Kind, find_tissue
 from napari_ovarian.training.sample import (
     COLUMNS,
-    FinderChoice,
+    FinderDecision,
     Role,
     Sample,
     classes_of,
     diagnoses_of,
 )
+from napari_ovarian.training.scale import choose_geometry
 from napari_ovarian.training.source_image import SourceImage
 from napari_ovarian.training.tumour_sampling import Stratum, stratify
 
 FIELD_PATCHES = 2  # An image of at most this many patches a side is a field of view.
-NO_FINDER = FinderChoice()
+NO_FINDER = FinderDecision()
 
 
 class _SamplingJob(NamedTuple):
@@ -44,74 +46,76 @@ class _SamplingJob(NamedTuple):
     correction: np.ndarray | None  # replaces the finder's own, which learnt from this patient
 
 
-def draw_sample(
-    sources: Sequence[SourceImage],
-    geometry: Geometry,
-    task: Task,
-    recipe: Recipe,
-    progress: Progress = silent,
-    mapper: Mapper = threaded,
-    choice: FinderChoice = NO_FINDER,
-    diagnoses: tuple[str, ...] = (),
-) -> Sample:
-    """At least one patch from each image with tissue, and about the recipe's limit per patient.
+@dataclass(frozen=True)
+class Sampler:
+    sources: Sequence[SourceImage]
+    task: Task
+    recipe: Recipe
+    progress: Progress = silent
+    mapper: Mapper = threaded
+    fixed_geometry: Geometry | None = None  # that of a finished model
 
-    The finder searches the tissue under the `diagnoses`, which by default are the cohort's own.
-    """
-    limit, classes = recipe.megapixels * 1e6 / geometry.views[0] ** 2, classes_of(sources)
-    if task == "diagnosis":
-        diagnoses = diagnoses or diagnoses_of(sources)
-    images = Counter((source.row.patient, label) for source in sources for label in source.labels)
-    jobs = [
-        _SamplingJob(
-            source,
-            [math.ceil(limit / images[source.row.patient, label]) for label in source.labels],
-            [bool(choice.finder) and label in diagnoses for label in source.labels],
-            choice.held_out.get(source.row.patient),
-        )
-        for source in sources
-    ]
-    work, found = partial(_draw, geometry, task, recipe.seed, choice.finder), []
-    for index, drawn in enumerate(store.cached_map(work, jobs, mapper)):
-        progress("Finding tumour" if choice.finder else "Finding tissue", index + 1, len(jobs))
-        labels = np.array([classes.index(label) for label in sources[index].labels])
-        labels = labels[drawn["labels"]]
-        found.append(drawn | {"labels": labels, "source": np.full(len(labels), index)})
-    columns: dict[str, Any] = {k: np.concatenate([one[k] for one in found]) for k in COLUMNS}
-    sample = Sample(task, geometry, classes, diagnoses, tuple(sources), choice, **columns)
-    return _without_scant_tumour(sample) if choice.finder and len(sample) else sample
+    @cached_property
+    def geometry(self) -> Geometry:
+        facts = [source.facts for source in self.sources]
+        return self.fixed_geometry or choose_geometry(self.recipe, self.task, facts)
 
+    def draw(self, decision: FinderDecision = NO_FINDER, diagnoses: tuple[str, ...] = ()) -> Sample:
+        """At least one patch from each image with tissue, and about the limit for each patient.
 
-def with_surroundings(sample: Sample, recipe: Recipe, progress: Progress, mapper: Mapper) -> Sample:
-    """Add the tissue outside the rows' regions, which is not learnt but counts in a verdict."""
-    images: dict[str, list[int]] = {}
-    for index, source in enumerate(sample.sources):
-        images.setdefault(source.facts.fingerprint, []).append(index)
-    surroundings, diagnoses = {}, sample.diagnoses
-    for indices in images.values():
-        rows = [sample.sources[index] for index in indices]
-        labels = {label for source in rows for label in source.labels if label in diagnoses}
-        if len(labels) == 1 and all(source.has_outlines for source in rows):
-            drawn = [replace(r, excluded=True) for source in rows for r in source.facts.regions]
-            surroundings[indices[0]] = SourceImage(
-                replace(rows[0].row, label=labels.pop()), replace(rows[0].facts, regions=drawn)
+        The finder searches the tissue under the `diagnoses`, which by default are the cohort's.
+        """
+        sources, geometry, finder = tuple(self.sources), self.geometry, decision.finder
+        limit, classes = self.recipe.megapixels * 1e6 / geometry.views[0] ** 2, classes_of(sources)
+        if self.task == "diagnosis":
+            diagnoses = diagnoses or diagnoses_of(sources)
+        images = Counter((one.row.patient, label) for one in sources for label in one.labels)
+        jobs = [
+            _SamplingJob(
+                source,
+                [math.ceil(limit / images[source.row.patient, label]) for label in source.labels],
+                [bool(finder) and label in diagnoses for label in source.labels],
+                decision.held_out.get(source.row.patient),
             )
-    if not surroundings:
-        return sample
-    sources, choice = list(surroundings.values()), sample.finder_choice
-    more = draw_sample(
-        sources, sample.geometry, sample.task, recipe, progress, mapper, choice, diagnoses
-    )
-    more = replace(
-        more,
-        source=np.array(list(surroundings))[more.source],
-        labels=np.array([sample.classes.index(name) for name in more.classes])[more.labels],
-        roles=np.where(more.roles == Role.USED, Role.OUTSIDE, more.roles),
-    )
-    joined: dict[str, Any] = {
-        name: np.concatenate([getattr(sample, name), getattr(more, name)]) for name in COLUMNS
-    }
-    return replace(sample, **joined)
+            for source in sources
+        ]
+        work, found = partial(_draw, geometry, self.task, self.recipe.seed, finder), []
+        for index, drawn in enumerate(store.cached_map(work, jobs, self.mapper)):
+            self.progress("Finding tumour" if finder else "Finding tissue", index + 1, len(jobs))
+            own = np.array([classes.index(label) for label in sources[index].labels])
+            labels = own[drawn["labels"]]
+            found.append(drawn | {"labels": labels, "source": np.full(len(labels), index)})
+        fields: dict[str, Any] = {k: np.concatenate([one[k] for one in found]) for k in COLUMNS}
+        stained = compress(sources, (one["immunostain"] for one in found))
+        fields["immunostains"] = tuple(dict.fromkeys(source.row.slide for source in stained))
+        sample = Sample(self.task, geometry, classes, diagnoses, sources, decision, **fields)
+        return _without_scant_tumour(sample) if finder and len(sample) else sample
+
+    def with_surroundings(self, sample: Sample) -> Sample:
+        """Add the tissue outside the rows' regions, which is not learnt but counts in a verdict."""
+        images: dict[str, list[int]] = {}
+        for index, source in enumerate(self.sources):
+            images.setdefault(source.facts.fingerprint, []).append(index)
+        rest = {}
+        for indices in images.values():
+            rows = [self.sources[index] for index in indices]
+            labels = {label for source in rows for label in source.labels} & set(sample.diagnoses)
+            if len(labels) == 1 and all(source.has_outlines for source in rows):
+                drawn = [replace(r, excluded=True) for source in rows for r in source.facts.regions]
+                row = replace(rows[0].row, label=labels.pop())
+                rest[indices[0]] = SourceImage(row, replace(rows[0].facts, regions=drawn))
+        if not rest:
+            return sample
+        sampler = replace(self, sources=list(rest.values()), fixed_geometry=self.geometry)
+        more = sampler.draw(sample.finder_decision, sample.diagnoses)
+        more = replace(
+            more,
+            source=np.array(list(rest))[more.source],
+            labels=np.array([sample.classes.index(name) for name in more.classes])[more.labels],
+            roles=np.where(more.roles == Role.USED, Role.OUTSIDE, more.roles),
+        )
+        joined = {k: np.concatenate([getattr(sample, k), getattr(more, k)]) for k in COLUMNS}
+        return replace(sample, **cast(Any, joined))
 
 
 def _without_scant_tumour(sample: Sample) -> Sample:
@@ -129,14 +133,18 @@ def _draw(
     geometry: Geometry, task: Task, seed: int, finder: Finder | None, job: _SamplingJob
 ) -> Arrays:
     """The columns of one image's patches. Its labels are indices of the source's own."""
-    source, search, damaged, patches = job.source, None, False, []
+    source, search, patches = job.source, None, []
+    damaged = immunostain = False
     with source.open() as slide:
         grid = geometry.grid(slide)
         if task == "tissue" and max(grid.extent) <= FIELD_PATCHES * geometry.span:
             cover = np.ones(grid.shape, np.float32)  # Even glass and fat can be classes here.
         else:
             cover = usable_tissue(tissue := find_tissue(slide), grid, geometry)
-            damaged = (tissue.kinds == Kind.DAMAGED).any()
+            damaged = bool((tissue.kinds == Kind.DAMAGED).any())
+            # A field of view has too little tissue to judge its stain by.
+            if task == "diagnosis" and tissue.immunostain and not source.facts.is_field_of_view:
+                cover[:], immunostain = 0, True
             if finder and job.correction is not None:
                 finder = finder._replace(correction=job.correction)
             search = finder and TumourSearch(slide, tissue, finder)
@@ -153,7 +161,8 @@ def _draw(
                 values = k, stratum.area / max(len(corners), 1), stratum.role
                 patches.append((corners, *(np.full(len(corners), value) for value in values)))
     columns = map(np.concatenate, zip(*patches, strict=True))
-    return dict(zip(COLUMNS[1:], columns, strict=True)) | {store.DAMAGED: np.array(damaged)}
+    flags = {store.DAMAGED: np.array(damaged), "immunostain": np.array(immunostain)}
+    return dict(zip(COLUMNS[1:], columns, strict=True)) | flags
 
 
 def _corners(

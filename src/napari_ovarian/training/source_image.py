@@ -1,13 +1,20 @@
-"""An image that patches are taken from, with its labels."""
+"""The images of a checked cohort, from which patches are taken."""
 
+import logging
 import zlib
+from collections.abc import Callable
 from dataclasses import dataclass
+from pathlib import Path
 
 import numpy as np
 
 from napari_ovarian.cohorts.checks import RowFacts
+from napari_ovarian.cohorts.cohort import Cohort, check_for_training, read_cohort
+from napari_ovarian.cohorts.overview import overview
 from napari_ovarian.cohorts.rows import Row
 from napari_ovarian.errors import OvarianError
+from napari_ovarian.models.card import Task
+from napari_ovarian.parallel import Progress
 from napari_ovarian.slides.grid import Grid
 from napari_ovarian.slides.opening import open_slide
 from napari_ovarian.slides.slide import Slide
@@ -68,3 +75,22 @@ class SourceImage:
     def rng(self, *purpose: int) -> np.random.Generator:
         """Seeded by the file's content, so that neither its name nor its row matters."""
         return np.random.default_rng([zlib.crc32(self.facts.file_fingerprint.encode()), *purpose])
+
+
+def labelled_sources(
+    cohort: Cohort | str | Path,
+    task: Task,
+    mpp: float | None,
+    progress: Progress,
+    count_classes: bool = True,
+    checked: Callable[[str], None] = logging.getLogger(__name__).info,
+) -> list[SourceImage]:
+    """The cohort's rows, once all of them have been checked."""
+    if isinstance(cohort, Cohort):
+        cohort = cohort.with_mpp(mpp)
+    else:
+        cohort = read_cohort(cohort, mpp=mpp, task=task, labelled=True)
+    facts = check_for_training(cohort, task, progress, count_classes=count_classes)
+    for line in overview(cohort, facts, task):
+        checked(line)
+    return [SourceImage(*pair) for pair in zip(cohort, facts, strict=True)]

@@ -11,7 +11,7 @@ from napari_ovarian.training.sample import Role
 
 ROUND = 256  # cells that the finder reads at a time
 MOST_ROUNDS = 8  # They fill the default quota from a slide that is 5% tumour.
-NO_TUMOUR_PATCHES = 8  # of an image without tumour, on which `evaluate` forces a choice
+NO_TUMOUR_PATCHES = 8  # of an image without tumour, from which `evaluate` makes a choice
 
 
 class Stratum(NamedTuple):

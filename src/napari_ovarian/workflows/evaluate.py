@@ -17,14 +17,13 @@ from napari_ovarian.models.model import Model
 from napari_ovarian.models.recipe import Recipe, load_recipe
 from napari_ovarian.parallel import Progress, silent
 from napari_ovarian.storage import require_writable
-from napari_ovarian.training.source_image import SourceImage
+from napari_ovarian.training.source_image import SourceImage, labelled_sources
 from napari_ovarian.workflows.catalogue import load_model
 from napari_ovarian.workflows.cluster import mapper_for
 from napari_ovarian.workflows.train import (
     TumourModel,
     checked_task,
     finder_notes,
-    labelled_sources,
     tumour_finder,
 )
 
@@ -164,5 +163,9 @@ def _finder_notes(entries: Sequence[EvaluationEntry]) -> list[str]:
 
 def _untested(sources: Sequence[SourceImage], entry: EvaluationEntry) -> list[str]:
     sampled = {entry.sample.sources[i].row.slide for i in set(entry.sample.source)}
-    empty = {source.row.slide for source in sources} - sampled
-    return [f"Slides left out because they have no usable tissue: {len(empty):,}."] if empty else []
+    stained = set(entry.sample.immunostains)
+    left_out = {
+        "they have no usable tissue": {source.row.slide for source in sources} - sampled - stained,
+        "they look like immunostains or special stains": stained,
+    }
+    return [f"Slides left out because {why}: {len(n):,}." for why, n in left_out.items() if n]

@@ -13,8 +13,7 @@ from napari_ovarian.models.recipe import load_recipe
 from napari_ovarian.slides.regions import Region
 from napari_ovarian.slides.slide import Slide
 from napari_ovarian.training.fitting import fit_model
-from napari_ovarian.training.sampling import draw_sample
-from napari_ovarian.training.scale import choose_geometry
+from napari_ovarian.training.sampling import Sampler
 from napari_ovarian.training.source_image import SourceImage
 
 NOTE = "taught from drawn regions, not validated"
@@ -40,13 +39,12 @@ def teach(lessons: Sequence[tuple[Slide, Sequence[Region]]]) -> Model:
     classifier = recipe.classifier.model_copy(update={"penalties": (1e-3,), "steadiness": 0})
     changes = {"megapixels": MEGAPIXELS, "jitter": 1, "classifier": classifier}
     recipe = recipe.model_copy(update=changes)
-    geometry = choose_geometry(recipe, "tissue", [source.facts for source in sources])
-    sample = draw_sample(sources, geometry, "tissue", recipe)
+    sample = Sampler(sources, "tissue", recipe).draw()
     counts = np.bincount(sample.labels, minlength=len(sample.classes))
     if counts.min() < 2:
         raise OvarianError(
             f"The regions labelled {sample.classes[counts.argmin()]!r} hold too little tissue; "
-            f"draw one at least {2 * geometry.patch_um:.0f} µm across."
+            f"draw one at least {2 * sample.geometry.patch_um:.0f} µm across."
         )
     # With no patients to hold out, the upper and lower halves of each class are treated as two.
     halves = np.zeros(len(sample), np.intp)

@@ -6,8 +6,7 @@ from dataclasses import replace
 from pathlib import Path
 from typing import cast, get_args
 
-from napari_ovarian.cohorts.cohort import Cohort, check_for_training, read_cohort
-from napari_ovarian.cohorts.overview import overview
+from napari_ovarian.cohorts.cohort import Cohort
 from napari_ovarian.errors import OvarianError
 from napari_ovarian.models.card import Task
 from napari_ovarian.models.file import is_model
@@ -19,8 +18,8 @@ from napari_ovarian.text import listed
 from napari_ovarian.training.finder import tumour_sample
 from napari_ovarian.training.fitting import check_classes, fit_model
 from napari_ovarian.training.sample import Sample
-from napari_ovarian.training.scale import choose_geometry
-from napari_ovarian.training.source_image import SourceImage
+from napari_ovarian.training.sampling import Sampler
+from napari_ovarian.training.source_image import labelled_sources
 from napari_ovarian.workflows.catalogue import load_model
 from napari_ovarian.workflows.cluster import mapper_for
 
@@ -58,9 +57,8 @@ def train(
     if out is not None:
         _check_destination(Path(out))
     sources = labelled_sources(cohort, task, mpp, progress, checked=checked)
-    geometry = choose_geometry(recipe, task, [source.facts for source in sources])
     with mapper_for(scheduler, progress) as mapper:
-        sample = tumour_sample(sources, geometry, task, recipe, finder, progress, mapper)
+        sample = tumour_sample(Sampler(sources, task, recipe, progress, mapper), finder)
         for sentence in finder_notes(sample):
             remark(sentence)
         for slide in sample.without_tumour:
@@ -68,6 +66,8 @@ def train(
                 f"Too little tumour was found in {slide}, so it was left out; if it has some, "
                 "outline that and class the region as tumour."
             )
+        for slide in sample.immunostains:
+            remark(f"{slide} looks like an immunostain or a special stain, so it was left out.")
         check_classes(sample)
         model = fit_model(sample, recipe, progress, mapper, keep_pictures)
     if out is not None:
@@ -105,9 +105,9 @@ def tumour_finder(tumour_model: TumourModel, task: Task) -> Model | None:
 
 def finder_notes(sample: Sample) -> list[str]:
     """What the user should know about the tumour finder. These sentences name no slide."""
-    if sample.finder_choice.why_not:
-        return [f"No tumour finder is used, because {sample.finder_choice.why_not}."]
-    if bland := sample.finder_choice.corrected_for:
+    if sample.finder_decision.why_not:
+        return [f"No tumour finder is used, because {sample.finder_decision.why_not}."]
+    if bland := sample.finder_decision.corrected_for:
         return [
             f"The tumour finder found little tumour in the slides of {listed(bland)}, so it "
             "was corrected on this cohort; check the heatmaps of a few such slides."
@@ -119,25 +119,6 @@ def checked_task(task: str) -> Task:
     if task.lower() not in get_args(Task):
         raise OvarianError(f"There is no task {task!r}; choose diagnosis or tissue.")
     return cast(Task, task.lower())
-
-
-def labelled_sources(
-    cohort: Cohort | str | Path,
-    task: Task,
-    mpp: float | None,
-    progress: Progress,
-    count_classes: bool = True,
-    checked: Callable[[str], None] = _log.info,
-) -> list[SourceImage]:
-    """The cohort's rows, once all of them have been checked."""
-    if isinstance(cohort, Cohort):
-        cohort = cohort.with_mpp(mpp)
-    else:
-        cohort = read_cohort(cohort, mpp=mpp, task=task, labelled=True)
-    facts = check_for_training(cohort, task, progress, count_classes=count_classes)
-    for line in overview(cohort, facts, task):
-        checked(line)
-    return [SourceImage(*pair) for pair in zip(cohort, facts, strict=True)]
 
 
 def _check_destination(out: Path) -> None:
