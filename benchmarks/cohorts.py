@@ -152,7 +152,7 @@ def retraining(small):
     """A second classifier, with other settings, after the first has filled the store."""
     FOLDER.mkdir(parents=True, exist_ok=True)
     default = (NAMED / "default.toml").read_text("utf-8")
-    (second := FOLDER / "second.toml").write_text(default.replace("= 8\n", "= 4\n"))
+    (second := FOLDER / "second.toml").write_text(default.replace(" = 8\n", " = 4\n"))
     cohorts = (
         {"10 cuts of the mosaic": cohort(10, 384)}
         if small

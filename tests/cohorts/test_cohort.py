@@ -76,7 +76,7 @@ def test_subtypes_become_codes_only_for_a_diagnosis(table):
 def test_the_option_fills_only_the_rows_without_a_pixel_size(table):
     path = table("path,mpp\n0.png,0.25\n1.png,\n")
     assert [row.mpp for row in read_cohort(path, mpp=2)] == [0.25, 2]
-    with pytest.raises(OvarianError, match="not a pixel size"):
+    with pytest.raises(OvarianError, match="pixel size for"):
         read_cohort(path, mpp=0)
 
 

@@ -135,7 +135,7 @@ def test_a_finder_that_does_not_suit_the_cohort_is_left_out_and_the_card_says_wh
     plain, _ = trained(nodules.cohort, "none")
     assert describe(plain)["Tumour finder"].startswith("None. ")
     for unsuited, words in [
-        (with_card(nodules.finder, novelty_limit=1e-3), "100% of the cohort's tissue was unfam"),
+        (with_card(nodules.finder, novelty_limit=1e-3), "100% of the tissue was unfam"),
         (replace(nodules.finder, classifier=classifier), "too little tumour in the slides of HGSC"),
     ]:
         model, (remark,) = trained(nodules.cohort, unsuited)

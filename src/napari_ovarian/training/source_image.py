@@ -19,6 +19,8 @@ from napari_ovarian.slides.grid import Grid
 from napari_ovarian.slides.opening import open_slide
 from napari_ovarian.slides.slide import Slide
 
+_log = logging.getLogger(__name__)
+
 
 @dataclass(frozen=True)
 class SourceImage:
@@ -83,7 +85,7 @@ def labelled_sources(
     mpp: float | None,
     progress: Progress,
     count_classes: bool = True,
-    checked: Callable[[str], None] = logging.getLogger(__name__).info,
+    checked: Callable[[str], None] = _log.info,
 ) -> list[SourceImage]:
     """The cohort's rows, once all of them have been checked."""
     if isinstance(cohort, Cohort):
