@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from napari_ovarian.models.aggregators import Aggregator, GeometricMean
+from napari_ovarian.models.aggregators import Aggregator
 from napari_ovarian.models.classifiers import log_softmax
 
 _FLOOR = 1e-3  # so that no single patch can veto a class
@@ -42,7 +42,7 @@ def aggregate(
     patches: Patches,
     diagnostic: np.ndarray,
     novelty_limit: float,
-    aggregator: Aggregator | float | None = None,
+    aggregator: Aggregator | None = None,
 ) -> Aggregate:
     """Pool the patches of tumour that are familiar, or all of them if none is.
 
@@ -57,7 +57,5 @@ def aggregate(
     if (familiar := patches.novelty <= novelty_limit).any():
         patches = patches.take(familiar)
     logs = diagnosis_logs(patches.probabilities, diagnostic)
-    if isinstance(aggregator, float):  # Remove once `judge` passes `calibration.aggregator`.
-        aggregator = GeometricMean(focus=aggregator)
     weights = patches.areas * aggregator.weights(logs) if aggregator else patches.areas
     return Aggregate(weights @ logs / weights.sum(), float(patches.areas.sum()), float(novelty))

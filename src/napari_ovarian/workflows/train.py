@@ -20,8 +20,8 @@ from napari_ovarian.training.fitting import check_classes, fit_model
 from napari_ovarian.training.sample import Sample
 from napari_ovarian.training.sampling import Sampler
 from napari_ovarian.training.source_image import labelled_sources
-from napari_ovarian.workflows.catalogue import load_model
 from napari_ovarian.workflows.cluster import mapper_for
+from napari_ovarian.workflows.model_files import stored_model
 
 TumourModel = Model | str | Path | None
 _log = logging.getLogger(__name__)
@@ -83,7 +83,7 @@ def tumour_finder(tumour_model: TumourModel, task: Task) -> Model | None:
         return None
     if task == "tissue":
         raise OvarianError("Only a diagnosis model has a tumour finder; leave out --tumour-model.")
-    model = load_model(tumour_model)
+    model = stored_model(tumour_model)
     if model.card.task != "tissue":
         raise OvarianError(
             f"{model.name} is a diagnosis model, and cannot serve as a tumour finder; give a "
