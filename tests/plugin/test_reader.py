@@ -13,6 +13,7 @@ from napari_ovarian.plugin.reader import get_reader
 from napari_ovarian.plugin.widgets import large_images
 from napari_ovarian.plugin.widgets.slide_dialogs import PixelSizeDialog
 from napari_ovarian.slides import slide as slide_module
+from napari_ovarian.slides import viewing
 from napari_ovarian.slides.opening import open_slide
 from napari_ovarian.slides.readers import streaming
 from tests.slides import made_files as made
@@ -46,6 +47,17 @@ def test_a_slide_opens_in_microns_with_its_label_hidden(make_napari_viewer, data
     assert layer.name == "Case 1"
     with pytest.raises(OvarianError, match="not shown in a worklist"):
         slide_layer.show_label(viewer)
+
+
+def test_napari_reads_each_view_in_one_piece(viewer, qtbot, data, monkeypatch):
+    """With a task for each chunk, a jump would take twice as long."""
+    boxes, read = [], viewing._ViewReader.read
+    monkeypatch.setattr(viewing._ViewReader, "read", lambda *a: boxes.append(a[1:]) or read(*a))
+    layer = slide_layer.add_slide(viewer, open_slide(data / "slides" / "CMU-1-Small-Region.svs"))
+    viewer.scene.camera.zoom = 2
+    qtbot.waitUntil(lambda: layer.data_level == 0)
+    rows, columns = (range(first, last + 1) for first, last in layer.corner_pixels.T)
+    assert (rows, columns) in boxes and len(columns) > 2 * viewing.CHUNK
 
 
 def test_an_unknown_pixel_size_is_asked_for_once(make_napari_viewer, tmp_path):

@@ -1,3 +1,4 @@
+import dask.array as da
 import numpy as np
 import pytest
 from PIL import ImageCms
@@ -57,9 +58,20 @@ def test_a_colour_profile_changes_the_display_but_not_the_analysis(tmp_path):
 
 def test_the_tiles_around_a_view_are_prefetched(path):
     with open_slide(path) as slide:
-        np.testing.assert_array_equal(view_levels(slide)[0][:128, :128, :], RGB[:128, :128])
+        np.testing.assert_array_equal(view_levels(slide)[0][:128, :128], RGB[:128, :128])
         PREFETCHER.wait()
         assert slide.pyramid[0].has(2, 2) and not slide.pyramid[0].has(3, 3)
+
+
+@pytest.mark.parametrize("key", [np.s_[5:900, 300:2000], np.s_[900:5:-7, -40:], np.s_[9:9, :], 7])
+def test_a_viewers_level_is_a_dask_array_with_the_slides_pixels(path, key):
+    with open_slide(path) as slide:
+        level = view_levels(slide)[0]
+        assert isinstance(level[key], da.Array) and level[key].shape == RGB[key].shape
+        for pixels in np.asarray(level[key]), level[key].compute():
+            np.testing.assert_array_equal(pixels, RGB[key])
+        assert level.max().compute() == RGB.max()
+        PREFETCHER.wait()
 
 
 def test_a_view_of_a_very_long_slide_reads_only_its_own_tiles(data, tmp_path):

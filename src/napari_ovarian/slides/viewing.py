@@ -1,6 +1,5 @@
 """Dask arrays for a viewer, whose tiles are decoded on every core and ahead of a pan."""
 
-import math
 import threading
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
@@ -33,7 +32,7 @@ def view_levels(slide: Slide, on_error: OnError | None = None) -> list[da.Array]
 class _ViewLevel(da.Array):
     """A dask array that reads a screen-sized box in one task, rather than one for each chunk.
 
-    napari turns off the fusion of tasks, and scheduling them would take longer than the decoding.
+    napari turns off the fusion of tasks, and a jump takes twice as long with a task for each chunk.
     """
 
     reader: LevelArray
@@ -48,13 +47,24 @@ class _ViewLevel(da.Array):
 
     def __getitem__(self, key: Any) -> da.Array:
         box = np.index_exp[key]
-        if len(box) == 3 and all(isinstance(part, slice) for part in box):
-            spans = [range(size)[part] for size, part in zip(self.shape, box, strict=True)]
-            if 0 < math.prod(len(span) * abs(span.step) for span in spans[:2]) <= MOST_VIEW_PIXELS:
-                name, chunks = f"view-{uuid4().hex}", [(len(span),) for span in spans]
-                task = partial(self.reader.__getitem__, box)
-                return da.Array({(name, 0, 0, 0): (task,)}, name, tuple(chunks), self.dtype)
+        if len(box) == 2 and all(isinstance(part, slice) for part in box):
+            rows, columns = (range(size)[part] for size, part in zip(self.shape, box, strict=False))
+            if 0 < len(rows) * len(columns) * abs(rows.step * columns.step) <= MOST_VIEW_PIXELS:
+                name, chunks = f"view-{uuid4().hex}", ((len(rows),), (len(columns),), (3,))
+                read = partial(self.reader.__getitem__, box)
+                view = _View({(name, 0, 0, 0): (read,)}, name, chunks, self.dtype)
+                view.read = read
+                return view
         return super().__getitem__(key)
+
+
+class _View(da.Array):
+    """A dask array of one task, which `np.asarray` runs without the scheduler."""
+
+    read: Callable[[], np.ndarray]
+
+    def __array__(self, dtype: Any = None, copy: bool | None = None, **_: Any) -> np.ndarray:
+        return np.asarray(self.read(), dtype)
 
 
 class Prefetcher:

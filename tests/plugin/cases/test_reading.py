@@ -154,7 +154,7 @@ def test_readers_are_blind_to_each_other_and_early_looks_are_recorded(
     reader.answer("EC")
     reader.tab("Agreement")
     text = reader.dock.agreement.toPlainText()
-    assert "A (rows) and B\nAgree in 0 of 1" in text and "early looks, 1" in text
+    assert "A (rows) and B\nThey agree in 0 of 1" in text and "answers first: 1" in text
     assert "HGSC" not in text  # B has yet to read that case
 
     reader.tab("List")

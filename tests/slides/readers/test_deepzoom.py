@@ -124,7 +124,7 @@ def test_missing_tiles_are_errors_and_never_glass(path, tmp_path):
         convert(path, tmp_path / "copy.ome.tif")
 
     errors = []
-    shown = view_levels(open_slide(path), errors.append)[0][:, :, :].compute()
+    shown = view_levels(open_slide(path), errors.append)[0][:, :].compute()
     assert "is missing" in str(*errors)
     assert np.isin(shown[508:, 254:508], HATCH).all()
     assert np.array_equal(shown[:508], noise()[:508])
