@@ -180,3 +180,11 @@ def test_a_released_model_reads_a_dim_image_as_it_is_stored(data):
     with open_slide(data / "failing" / "photo-dim.jpg", 0.5) as slide:
         images, _ = model.card.geometry.read(slide, model.margins, (0, 0))
     assert images[0].mean() == pytest.approx(133, abs=1)
+
+
+@pytest.mark.parametrize(("mpp", "width"), [(8, 12), (40, 12), (40, 3)])
+def test_a_straight_strip_of_tissue_is_not_taken_for_a_coverslip(data, tmp_path, mpp, width):
+    rgb = np.full((200, 600, 3), 243, np.uint8)
+    with open_slide(data / "atlas" / "ovary-part.svs") as slide:
+        rgb[90 : 90 + width, 40:552] = slide.overview((384, 512)).rgb[200 : 200 + width]
+    assert (kinds(tmp_path, rgb, mpp)[90 : 90 + width, 40:552] == Kind.USABLE).mean() > 0.95

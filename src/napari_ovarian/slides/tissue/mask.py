@@ -27,9 +27,9 @@ FAT_CELL_UM = 130.0  # clear spaces up to this width belong to the tissue around
 STROKE_UM = 250.0  # the red of blood this close to ink is red ink over tissue
 SPECK_UM = 32.0  # lone marks narrower than about this are dust
 COARSE = 4  # Large shapes are found in every fourth pixel, which is quicker.
-FILM_UM2 = 1e6
+FILM_UM2 = 1e6  # A smooth tint of this area outside the tissue is a film of stain.
 JPEG_BLOCK = 8  # pixels, the distance over which compression spreads an edge
-LINE_WIDTH_UM, LINE_LENGTH_UM = 130.0, 2000.0
+LINE_WIDTH_UM, LINE_LENGTH_UM = 130.0, 2000.0  # of a coverslip's edge
 
 
 class Kind(IntEnum):
@@ -77,14 +77,14 @@ def find_tissue(slide: Slide) -> Tissue:
 
 def classify_pixels(rgb: np.ndarray, mpp: float) -> tuple[np.ndarray, bool]:
     """The `Kind` of each pixel of a low-power image, and whether it looks like an immunostain."""
-    light = light_colour(rgb)
+    light, green = light_colour(rgb), rgb[..., 1]
     seen = colours.classify_colours(rgb, GLASS / light)
-    tissue = _tissue(seen, mpp)
+    tissue = _tissue(seen, green, mpp)
     ink = _ink(seen, mpp)
     # Thin membranes lose their hue at low power, so the stain is judged where tissue is solid.
-    solid = erode(tissue & ~ink & (rgb[..., 1] < int(0.94 * light[1])), 1)
+    solid = erode(tissue & ~ink & (green < int(0.94 * light[1])), 1)
     stain = recognise_stain(rgb, light, solid)
-    if stain != "H&E" and ink.sum() > (tissue & ~ink).sum() and is_textured(rgb, erode(ink, 4)):
+    if stain != "H&E" and ink.sum() > (tissue & ~ink).sum() and is_textured(green, erode(ink, 4)):
         # Special stains such as Giemsa have the colours of ink.
         tissue, ink, stain = tissue | erode(ink, 1), np.zeros_like(ink), "other"
     kinds = (~tissue).view(np.uint8)  # USABLE is 0, and GLASS is 1.
@@ -98,7 +98,7 @@ def _pixels(microns: float, mpp: float) -> int:
     return max(1, round(microns / mpp))
 
 
-def _tissue(seen: np.ndarray, mpp: float) -> np.ndarray:
+def _tissue(seen: np.ndarray, green: np.ndarray, mpp: float) -> np.ndarray:
     dense, radius = seen >= colours.STAINED, _pixels(FAT_CELL_UM / 2, mpp)
     solid = erode(dense, 2)
     # Compression leaves faint marks on the glass around solid tissue.
@@ -117,18 +117,22 @@ def _tissue(seen: np.ndarray, mpp: float) -> np.ndarray:
         marked = dense | faint | (tinted & (inside | (dilate(dense | faint, 1) & ~halo)))
     reach = _pixels(SPECK_UM, mpp)
     marked &= count_near(marked, reach) > 2 * reach  # A membrane crosses the window; dust does not.
-    return _close(marked & ~_straight_lines(marked, mpp), radius)
+    _erase_coverslip_edges(marked, green, mpp)
+    return _close(marked, radius)
 
 
-def _straight_lines(marked: np.ndarray, mpp: float) -> np.ndarray:
-    """The edges of a coverslip, which are narrow and run along or across the slide."""
-    coarse = dilate(marked, COARSE // 2)[::COARSE, ::COARSE]
-    width, length = (_pixels(size / 2, mpp * COARSE) for size in (LINE_WIDTH_UM, LINE_LENGTH_UM))
-    narrow = coarse & ~opened(coarse, width + 1)
-    framed = np.pad(narrow, 1)  # so that no line is taken to go on beyond the image
-    along = opened(dilate(framed, (1, 0)), (0, length))
-    across = opened(dilate(framed, (0, 1)), (length, 0))
-    return enlarged(dilate(narrow & (along | across)[1:-1, 1:-1], 1), COARSE, marked.shape)
+def _erase_coverslip_edges(marked: np.ndarray, green: np.ndarray, mpp: float) -> None:
+    """They are narrow, run along or across the slide, and are smooth along their length."""
+    step = _pixels(LINE_WIDTH_UM / 4, mpp)
+    coarse = dilate(marked, step // 2)[::step, ::step]
+    narrow = coarse & ~opened(coarse, 3)
+    length = _pixels(LINE_LENGTH_UM / 2, mpp * step)
+    for lines, mask, image in (narrow, marked, green), (narrow.T, marked.T, green.T):
+        framed = np.pad(dilate(lines, (1, 0)), 1)  # No line is taken to go on beyond the image.
+        if (lines := lines & opened(framed, (0, length))[1:-1, 1:-1]).any():
+            edges = mask & enlarged(dilate(lines, 1), step, mask.shape)
+            if not is_textured(image, edges):
+                mask &= ~edges
 
 
 def _ink(seen: np.ndarray, mpp: float) -> np.ndarray:

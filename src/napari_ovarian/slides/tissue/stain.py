@@ -40,7 +40,7 @@ def recognise_stain(
     return "other" if no_eosin or brown_on_blue or red_on_blue else "H&E"
 
 
-def is_textured(rgb: np.ndarray, mask: np.ndarray) -> bool:
-    """Whether pixels in a mask differ from their neighbours, as in tissue and not in ink."""
-    steps = np.abs(np.diff(rgb[..., 1].astype(np.int16)))[mask[:, 1:]]
+def is_textured(green: np.ndarray, mask: np.ndarray) -> bool:
+    """Whether pixels in a mask differ along their rows, as in tissue and not in ink or glass."""
+    steps = np.abs(np.diff(green.astype(np.int16)))[mask[:, 1:]]
     return len(steps) >= LEAST_PIXELS and bool(np.median(steps) >= 4)
