@@ -20,3 +20,7 @@ def listed(items: Iterable[object], conjunction: str = "and") -> str:
     """One or more items, as in "HGSC, EC and CC"."""
     *others, last = map(str, items)
     return f"{', '.join(others)} {conjunction} {last}" if others else last
+
+
+def count_of(number: int, noun: str) -> str:
+    return f"1 {noun}" if number == 1 else f"{number:,} {noun}s"

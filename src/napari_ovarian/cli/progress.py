@@ -5,6 +5,8 @@ import time
 from datetime import timedelta
 from typing import Self
 
+from napari_ovarian.percentages import as_percent
+
 LOG_SECONDS = 10
 
 
@@ -28,7 +30,7 @@ class ProgressLog:
         now = time.monotonic()
         if self._shown < self._began or now > self._shown + LOG_SECONDS:
             self._shown = now
-            line = f"{stage}: {share:.0%}"
+            line = f"{stage}: {as_percent(share)}"
             print(f"{line}, {left}" if left else line, file=sys.stderr, flush=True)
 
     def __enter__(self) -> Self:

@@ -19,6 +19,7 @@ from napari_ovarian.slides.annotations.qupath import read_geojson
 from napari_ovarian.slides.annotations.vertex_table import read_csv
 from napari_ovarian.slides.regions import Region
 from napari_ovarian.slides.slide import Slide
+from napari_ovarian.text import count_of
 
 _LARGEST_FILE = 200_000_000  # bytes; parsing takes about ten times as much memory
 _FORMATS = "QuPath GeoJSON, ASAP XML, ImageScope XML or NDP.view NDPA"
@@ -45,7 +46,7 @@ def read_regions(path: str | Path, slide: Slide | None = None) -> Annotations:
     skipped = len(drawn) - len(regions)
     notes = []
     if skipped:
-        notes.append(f"Skipped {_count(skipped, 'annotation')} (points, lines, cells or tiles).")
+        notes.append(f"Skipped {count_of(skipped, 'annotation')} (points, lines, cells or tiles).")
     if slide is not None and regions:
         regions, off_slide = _on_slide(path, regions, slide.shape)
         notes += off_slide
@@ -132,11 +133,7 @@ def _on_slide(
     notes = []
     advice = f"check that {path.name} was drawn on this slide"
     if off := len(regions) - len(kept):
-        notes.append(f"Left out {_count(off, 'region')} lying off the slide; {advice}.")
+        notes.append(f"Left out {count_of(off, 'region')} lying off the slide; {advice}.")
     if partly := sum(0 < share < 0.99 for share in shares):
-        notes.append(f"Kept {_count(partly, 'region')} lying partly off the slide; {advice}.")
+        notes.append(f"Kept {count_of(partly, 'region')} lying partly off the slide; {advice}.")
     return kept, notes
-
-
-def _count(number: int, noun: str) -> str:
-    return f"1 {noun}" if number == 1 else f"{number:,} {noun}s"
