@@ -108,6 +108,6 @@ def test_a_taught_model_or_a_file_can_be_the_tumour_finder(
     page.start.click()
     qtbot.waitUntil(lambda: dock.tabs.currentWidget() is dock.card, timeout=240_000)
     assert dock.card.model.card.finder.checksum == nodules.finder.checksum
-    assert "unseen-stroma.tif, so it takes no part" in dock.card.text.toPlainText()
+    assert "unseen-stroma.tif, so it was left out" in dock.card.text.toPlainText()
     teacher.forget()
     assert page.chosen_finder == "tissue"
