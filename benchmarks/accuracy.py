@@ -9,6 +9,7 @@ import argparse
 from functools import partial
 
 import numpy as np
+from scipy.special import softmax
 
 from benchmarks.big_slide import ROOT, big_slide
 from benchmarks.changes import CHANGES, jpeg
@@ -59,9 +60,8 @@ def _held_out(study, parts):
             for test in (test for test in folds if testable[test].all()):
                 fit = fit_classifier(study.sample.take(~test), vectors[~test], recipe)
                 for version, tested in enumerate(versions):
-                    probabilities[version, shuffle, test] = fit.probabilities(
-                        tested[test[testable]]
-                    )
+                    logits = fit.classifier.scores(tested[test[testable]]) * fit.sharpness
+                    probabilities[version, shuffle, test] = softmax(logits, axis=1)
     return np.array([[study.opinions(each) for each in version] for version in probabilities])
 
 

@@ -40,4 +40,4 @@ def test_an_immunostain_is_not_learnt_as_a_subtype(nodules, data, tmp_path):
         f"{stained} looks like an immunostain or a special stain, so it was left out."
     ]
     notes = evaluate(cohort, folds=2, **settings).notes
-    assert notes == ["Slides left out because they look like immunostains or special stains: 1."]
+    assert notes == ["Slides left out because they look like immunostains: 1."]

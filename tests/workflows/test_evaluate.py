@@ -13,7 +13,7 @@ from typer.testing import CliRunner
 
 from napari_ovarian import OvarianError, evaluate, read_cohort, train
 from napari_ovarian.cli.evaluate import evaluate as command
-from napari_ovarian.evaluation.optimism import BEST, SEEN, SHARED, UNNAMED
+from napari_ovarian.evaluation.results import BEST, SEEN, SHARED, UNNAMED
 from napari_ovarian.evaluation.sweeps import with_dictionary
 from napari_ovarian.features import store
 from napari_ovarian.features.encoders.deconvolutional import DeconvolutionalNetwork

@@ -84,35 +84,27 @@ def check_rows(
     """Open every row's files. The facts match the rows only if there are no problems."""
     labels = Labels(task)
     row_labels = {labels(row.label) for row in rows if row.label}
-    facts: list[RowFacts] = []
+    facts: dict[int, RowFacts] = {}  # by the row's place
     problems: list[Problem] = []
-    images: list[str] = []
-    likenesses: list[bytes] = []
-    numbers: list[int] = []  # of the rows that have facts
     patients: dict[str, dict[str, int]] = {}  # by class, each with the number of a row
     main_classes: set[str] = set()  # all but those that are only ever drawn beside a diagnosis
-    for row, (opened, sentences) in zip(rows, threaded(_open, rows), strict=True):
-        progress("Checking the cohort", len(images) + 1, len(rows))
-        images.append(opened.fingerprint if opened else str(row.path))
-        likenesses.append(opened.likeness if opened else UNKNOWN)
+    for at, (row, (opened, sentences)) in enumerate(zip(rows, threaded(_open, rows), strict=True)):
+        progress("Checking the cohort", at + 1, len(rows))
         regions = []
         if opened:
-            named = [classed_by_name(region, labels, row_labels) for region in opened.regions]
-            opened = replace(opened, regions=named)
+            named = [classed_by_name(region, labels, row_labels) for region in opened.drawn]
+            try:
+                if row.regions:
+                    regions = training_regions(row, named, opened.shape, labels, row_labels)
+            except OvarianError as error:
+                sentences.append(str(error))
+            classed = [region for region in named if region.label and not region.excluded]
+            facts[at] = replace(opened, regions=regions, classed=classed)
         if not row.label and not row.regions:
             sentences.append(
                 f"{row.path.name} has no label, or only a note such as '?' or 'exclude'; give it "
                 "a label, or leave it out."
             )
-        elif opened and row.regions:
-            try:
-                regions = training_regions(row, opened.regions, opened.shape, labels, row_labels)
-            except OvarianError as error:
-                sentences.append(str(error))
-        if opened:
-            classed = [region for region in opened.regions if region.label and not region.excluded]
-            facts.append(replace(opened, regions=regions, classed=classed))
-            numbers.append(row.number)
         problems += [Problem((row.number,), sentence) for sentence in sentences]
         drawn = [region.label for region in regions if not region.excluded]
         classes = list(filter(None, drawn or [row.label]))
@@ -121,13 +113,17 @@ def check_rows(
         diagnoses = [label for label in classes if label == row.label or label in SUBTYPES]
         main_classes.update(diagnoses if diagnoses and task == "diagnosis" else classes)
 
+    images = [
+        facts[at].fingerprint if at in facts else str(row.path) for at, row in enumerate(rows)
+    ]
+    likenesses = [facts[at].likeness if at in facts else UNKNOWN for at in range(len(rows))]
     problems += _contradictions(rows, originals(images, likenesses), task)
-    if count_classes:
-        problems += _small_classes({label: patients[label] for label in main_classes})
-        problems += _outliers(dict(zip(numbers, facts, strict=True))) if facts else []
-        small = {label for label, some in patients.items() if len(some) < FEWEST_PATIENTS}
-        facts = [_excluding(small - main_classes, fact) for fact in facts]
-    return facts, problems
+    if not count_classes:
+        return list(facts.values()), problems
+    problems += _small_classes({label: patients[label] for label in main_classes})
+    problems += _outliers({rows[at].number: one for at, one in facts.items()}) if facts else []
+    small = {label for label, some in patients.items() if len(some) < FEWEST_PATIENTS}
+    return [_excluding(small - main_classes, one) for one in facts.values()], problems
 
 
 def _excluding(classes: set[str], facts: RowFacts) -> RowFacts:
@@ -154,9 +150,7 @@ def _open(row: Row) -> tuple[RowFacts | None, list[str]]:
         drawn = read_regions(row.regions, slide) if row.regions else Annotations([], 0, [])
     except OvarianError as error:
         return None, [*sentences, str(error)]
-    return facts and replace(
-        facts, regions=drawn.regions, drawn=drawn.regions, notes=drawn.notes
-    ), sentences
+    return facts and replace(facts, drawn=drawn.regions, notes=drawn.notes), sentences
 
 
 def _contradictions(rows: Sequence[Row], images: list[str], task: str) -> list[Problem]:

@@ -1,14 +1,11 @@
 """Cross-validating several recipes on the same folds of one cohort."""
 
-from collections.abc import Hashable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from itertools import count
-
-import numpy as np
 
 from napari_ovarian.errors import OvarianError
 from napari_ovarian.evaluation.folds import Fold, Split, shares_patients
-from napari_ovarian.evaluation.optimism import BEST, ONE_SITE, SHARED, seen_before
-from napari_ovarian.evaluation.results import EvaluationEntry
+from napari_ovarian.evaluation.results import BEST, ONE_SITE, SHARED, EvaluationEntry
 from napari_ovarian.evaluation.sweeps import dictionary_size
 from napari_ovarian.evaluation.trials import Trial, try_fold
 from napari_ovarian.models.card import Task
@@ -51,15 +48,11 @@ def compare(
                     trials[fold.repeat].append(try_fold(sample, recipe, fold, progress, mapper))
                 progress("Folds", next(done), len(recipes) * len(folds))
             reasons = [SHARED] if shared else []
-            reasons += seen_before(sample, [trial for repeat in trials for trial in repeat])
             if confounded and split.name != "each-site":
                 reasons.append(ONE_SITE.format(listed(confounded)))
             name = f"{recipe.name}, dictionary {atoms}" if is_swept else recipe.name
             name = f"{name}, {size} per class" if size else name
-            words = split.description(folds)
-            yield EvaluationEntry(
-                recipe.name, words, sample, trials, reasons, atoms, size, name=name
-            )
+            yield EvaluationEntry(name, split.description(folds), sample, trials, reasons, size)
 
     found = []
     for sweep in sweeps:
@@ -75,12 +68,10 @@ def compare(
 def _check_tissue(sample: Sample, folds: Sequence[Fold]) -> None:
     """The folds were made of rows, and some rows may have turned out to be bare glass."""
     used = sample.used()
-    patients, tested = used.groups("patient"), dict[Hashable, bool]()
-    for fold in folds:
-        turn = fold.repeat, fold.size
-        tested[turn] = tested.get(turn, False) or fold.test[sample.source].any()
-    learning = (np.unique(patients[fold.train[used.source]]) for fold in folds)
-    if not all(tested.values()) or any(len(some) < 2 for some in learning):
+    patients = used.groups("patient")
+    trainable = all(len(set(patients[fold.train[used.source]])) > 1 for fold in folds)
+    tested = {(fold.repeat, fold.size) for fold in folds if fold.test[sample.source].any()}
+    if not trainable or tested != {(fold.repeat, fold.size) for fold in folds}:
         raise OvarianError(
             "This split leaves too few slides with usable tissue for training or for testing; add "
             "slides, or choose another split or --train-size."

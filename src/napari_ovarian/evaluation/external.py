@@ -13,9 +13,7 @@ from napari_ovarian.diagnosis.patch_map import State
 from napari_ovarian.diagnosis.result import counted, findings, gather
 from napari_ovarian.diagnosis.verdict import Verdict
 from napari_ovarian.errors import OvarianError
-from napari_ovarian.evaluation.optimism import seen_before
 from napari_ovarian.evaluation.results import EvaluationEntry
-from napari_ovarian.evaluation.sweeps import dictionary_size
 from napari_ovarian.evaluation.trials import try_model
 from napari_ovarian.features import store
 from napari_ovarian.features.parts import Arrays
@@ -59,17 +57,9 @@ def score_model(
             f"The cohort has no usable tissue in patches of {card.geometry.patch_um:.0f} µm; check "
             "its pixel sizes, or give larger images."
         )
-    return EvaluationEntry(
-        card.recipe.name,
-        "slides that are new to the model",
-        sample,
-        [[trial]],
-        seen_before(sample, [trial]),
-        dictionary_size(card.recipe),
-        model=model.name,
-        name=f"model {model.name}",
-        classified=_classified(model, sources, progress, mapper) if card.diagnoses else {},
-    )
+    name, split = f"model {model.name}", "slides that are new to the model"
+    classified = _classified(model, sources, progress, mapper) if card.diagnoses else {}
+    return EvaluationEntry(name, split, sample, [[trial]], [], None, model.name, classified)
 
 
 def _classified(

@@ -3,6 +3,7 @@
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
+from itertools import chain
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -11,12 +12,20 @@ from napari_ovarian.cohorts.rows import Row
 from napari_ovarian.diagnosis.aggregation import Patches, aggregate
 from napari_ovarian.diagnosis.verdict import Verdict, judge
 from napari_ovarian.evaluation.figures import Figure, Predictions, as_json, verdict_figures
-from napari_ovarian.evaluation.sweeps import BASELINE
+from napari_ovarian.evaluation.sweeps import BASELINE, dictionary_size
 from napari_ovarian.evaluation.trials import Trial
 from napari_ovarian.models.card import Card, Task
 from napari_ovarian.models.classifiers import log_softmax
 from napari_ovarian.models.diagnoses import diagnostic_mask
 from napari_ovarian.training.sample import Role, Sample
+
+# The reasons why a figure may be higher than it would be for new patients.
+SHARED = "Some patients have images in both the training set and the test set."
+UNNAMED = "Not every patient is named, so some may be in both the training set and the test set."
+SEEN = "The bundled encoder was built from some of the test images."
+FINDER_SAW = "The tumour finder was trained on some of the test images."
+ONE_SITE = "A model can recognise {} by the stain of the site that the slides come from."
+BEST = "This is the best of several sizes, and was chosen by the same test that scores it."
 
 
 class HeldOutSlide(NamedTuple):
@@ -37,33 +46,31 @@ class HeldOutSlide(NamedTuple):
 class EvaluationEntry:
     """One recipe at one size, or one finished model: a line of the comparison."""
 
-    recipe: str
+    name: str  # unique in its evaluation
     split: str  # in words
     sample: Sample = field(repr=False)
     trials: Sequence[Sequence[Trial]] = field(repr=False)  # by repeat, then by fold
     optimistic: list[str]  # the reasons why its figures are too good
-    dictionary_size: int | None = None
     train_size: int | None = None
     model: str | None = None
-    name: str = ""  # unique in its evaluation
     # By slide, the verdict and the log probabilities from all its tissue, not only the sample.
     classified: Mapping[str, tuple[Verdict, np.ndarray]] = field(default_factory=dict, repr=False)
 
-    @cached_property
-    def _places(self) -> np.ndarray:
-        return np.concatenate([trial.places for repeat in self.trials for trial in repeat])
-
-    @cached_property
-    def index(self) -> np.ndarray:
-        """Where each patch of `patch` is in the sample. Only the used patches are scored."""
-        return self._places[self.sample.roles[self._places] == Role.USED]
-
-    @cached_property
-    def patch(self) -> Predictions:
-        found = np.concatenate([trial.probabilities for repeat in self.trials for trial in repeat])
-        found = found[self.sample.roles[self._places] == Role.USED]
+    def __post_init__(self) -> None:
+        trials, finder = list(chain(*self.trials)), self.sample.finder_decision.finder
+        recipe = trials[0].card.recipe
+        self.recipe, self.dictionary_size = recipe.name, dictionary_size(recipe)
+        self.is_baseline = recipe.name == BASELINE and not self.model
+        if any(trial.encoder_saw_them for trial in trials):
+            self.optimistic.append(SEEN)
+        if finder and any(finder.model.has_seen(source.facts) for source in self.sample.sources):
+            self.optimistic.append(FINDER_SAW)
+        places = np.concatenate([trial.places for trial in trials])
+        used = self.sample.roles[places] == Role.USED
+        self.index = places[used]  # where each patch of `patch` is in the sample
         tested = self.sample.take(self.index)
-        return Predictions(tested.classes, tested.labels, found, tested.groups("patient"))
+        found = np.concatenate([trial.probabilities for trial in trials])[used]
+        self.patch = Predictions(tested.classes, tested.labels, found, tested.groups("patient"))
 
     @cached_property
     def slides(self) -> list[HeldOutSlide]:
@@ -72,7 +79,7 @@ class EvaluationEntry:
 
     @cached_property
     def slide(self) -> Predictions:
-        classes = self.trials[0][0].card.diagnoses or self.sample.classes
+        classes = self.sample.diagnoses or self.sample.classes
         found = np.array([list(slide.probabilities.values()) for slide in self.slides])
         return Predictions(
             classes,
@@ -88,10 +95,6 @@ class EvaluationEntry:
             return {}
         verdicts, truths = [s.verdict for s in self.slides], [s.truth for s in self.slides]
         return verdict_figures(verdicts, truths, self.slide.patients)
-
-    @property
-    def is_baseline(self) -> bool:
-        return self.recipe == BASELINE and not self.model
 
     @property
     def headline(self) -> Predictions:
@@ -126,23 +129,21 @@ class EvaluationEntry:
             tested.areas,
         )
         names = tested.diagnoses or tested.classes
+        diagnostic = diagnostic_mask(tested.classes, names)
         for own, k in tested.by_slide():
             card, roles = cards[own[0]], tested.roles[own]
             roles[roles == Role.OUTSIDE] = Role.USED
             if card.finder:  # It keeps stroma and the like out of a verdict.
-                roles[~card.diagnostic[tested.labels[own]] & (roles == Role.USED)] = Role.OTHER
+                roles[~diagnostic[tested.labels[own]] & (roles == Role.USED)] = Role.OTHER
             verdict = judge(_as_mapped(pooled.take(own), roles, card), card)
             if (roles == Role.USED).any():  # Otherwise the other tissue has to serve.
                 own = own[roles == Role.USED]
             patches = pooled.take(own)
-            classes = card.diagnoses or card.classes
-            if names[k] in classes:
-                diagnostic = diagnostic_mask(card.classes, classes)
-                logs = aggregate(patches, diagnostic, card.novelty_limit, card.aggregator).logs
-                row = tested.sources[tested.source[own[0]]].row
-                verdict, logs = self.classified.get(row.slide, (verdict, logs))
-                shares = dict(zip(classes, np.exp(log_softmax(logs)).tolist(), strict=True))
-                yield HeldOutSlide(row, repeat, names[k], shares, verdict, index[own], patches)
+            logs = aggregate(patches, diagnostic, card.novelty_limit, card.aggregator).logs
+            row = tested.sources[tested.source[own[0]]].row
+            verdict, logs = self.classified.get(row.slide, (verdict, logs))
+            shares = dict(zip(names, np.exp(log_softmax(logs)).tolist(), strict=True))
+            yield HeldOutSlide(row, repeat, names[k], shares, verdict, index[own], patches)
 
 
 def _as_mapped(patches: Patches, roles: np.ndarray, card: Card) -> Patches:
@@ -155,23 +156,13 @@ def _as_mapped(patches: Patches, roles: np.ndarray, card: Card) -> Patches:
     return Patches(shares, np.select(conditions, [0, np.inf], patches.novelty), patches.areas)
 
 
-@dataclass(frozen=True)
-class Evaluation(Sequence[EvaluationEntry]):
+class Evaluation(list[EvaluationEntry]):
     """Its entries in the order asked for, with the baseline last."""
 
-    task: Task
-    entries: list[EvaluationEntry]
-    notes: list[str]  # what was left out, and other caveats; they name no one
-
-    def __len__(self) -> int:
-        return len(self.entries)
-
-    def __getitem__(self, index: Any) -> Any:
-        return self.entries[index]
-
-    @property
-    def unit(self) -> str:
-        return "slide" if self.task == "diagnosis" else "patch"
+    def __init__(self, task: Task, entries: list[EvaluationEntry], notes: list[str]) -> None:
+        super().__init__(entries)
+        self.task, self.unit = task, "slide" if task == "diagnosis" else "patch"
+        self.notes = notes  # what was left out, and other caveats; they name no one
 
     @property
     def reasons(self) -> list[str]:

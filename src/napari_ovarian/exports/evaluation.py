@@ -19,45 +19,15 @@ def write_evaluation(folder: Path, evaluation: Evaluation, progress: Progress) -
     with writing(folder / FIGURES) as draft:
         draft.write_text("".join(f"{json.dumps(entry.to_json())}\n" for entry in evaluation))
     write_table(folder / SLIDES, _slide_rows(evaluation))
-    with writing(folder / PAGE) as draft:
-        draft.write_text(_page(evaluation, progress), "utf-8")
-
-
-def _page(evaluation: Evaluation, progress: Progress) -> str:
-    environment = Environment(
+    progress("Drawing the page", 0, 1)
+    pages = Environment(
         loader=PackageLoader(__package__), autoescape=True, undefined=StrictUndefined
     )
-    details = []
-    for entry in evaluation:
-        units = {"slide": entry.slide, "patch": entry.patch}
-        if evaluation.task == "tissue":
-            del units["slide"]
-        details.append(
-            {
-                "entry": entry,
-                "units": [
-                    (unit, found, plots.roc_curves(found, "optimistic" if entry.optimistic else ""))
-                    for unit, found in units.items()
-                    if len(found.truth)
-                ],
-                "filters": plots.filter_sheets(entry),
-                "errors": plots.worst_errors(entry),
-            }
-        )
-        progress("Drawing the page", len(details), len(evaluation))
-    sweeps = (
-        plots.sweep_curves(evaluation, "dictionary_size", "train_size", "Dictionary size"),
-        plots.sweep_curves(
-            evaluation, "train_size", "dictionary_size", "Training images per class"
-        ),
-    )
-    return environment.get_template("evaluation.html").render(
-        evaluation=evaluation,
-        details=details,
-        sweeps=list(filter(None, sweeps)),
-        scores=SCORES,
-        verdicts=VERDICTS,
-    )
+    content = {"evaluation": evaluation, "plots": plots, "scores": SCORES, "verdicts": VERDICTS}
+    page = pages.get_template("evaluation.html").render(content)
+    with writing(folder / PAGE) as draft:
+        draft.write_text(page, "utf-8")
+    progress("Drawing the page", 1, 1)
 
 
 def _slide_rows(evaluation: Evaluation) -> list[dict[str, object]]:

@@ -60,13 +60,14 @@ def read_model(path: str | Path) -> Model:
     return model
 
 
-def _assembled(stored: StoredCard, arrays: Arrays, name: str) -> Model:
-    def group(prefix: str) -> Arrays:
-        return {k.partition("/")[2]: v for k, v in arrays.items() if k.startswith(f"{prefix}/")}
+def _under(prefix: str, arrays: Arrays) -> Arrays:
+    return {k.removeprefix(prefix): v for k, v in arrays.items() if k.startswith(prefix)}
 
+
+def _assembled(stored: StoredCard, arrays: Arrays, name: str) -> Model:
     def restored(part: AnyPart, prefix: str) -> AnyPart:
         part.learnt.clear()  # A bundled dictionary may have changed since the model was saved.
-        part.learnt.update(group(prefix))
+        part.learnt.update(_under(f"{prefix}/", arrays))
         return part
 
     card = stored.parsed()
@@ -84,7 +85,7 @@ def _assembled(stored: StoredCard, arrays: Arrays, name: str) -> Model:
         tuple(extractors),
         restored(recipe.classifier.unfitted(), "classifier"),
         restored(NoveltyDetector(), "familiarity"),
-        Examples(**group("examples")),
+        Examples(**_under("examples/", arrays)),
         arrays["training/seen"],
         name,
         stored,
@@ -98,9 +99,7 @@ def _assembled(stored: StoredCard, arrays: Arrays, name: str) -> Model:
 
 def _finder(card: Card, version: int, arrays: Arrays) -> Finder:
     stored = StoredCard(version, arrays["finder/card"].tobytes().decode())
-    own = {
-        k.removeprefix(FINDER_PREFIX): v for k, v in arrays.items() if k.startswith(FINDER_PREFIX)
-    }
+    own = _under(FINDER_PREFIX, arrays)
     if stored.parsed().task != "tissue":
         raise ValueError("its finder is not a tissue model")
     model, correction = _assembled(stored, own, "tumour finder"), arrays["finder/correction"]

@@ -13,12 +13,11 @@ from napari_ovarian.training.sample import FinderDecision, Sample
 
 def training_data(sample: Sample) -> TrainingData:
     rows = [sample.sources[index].row for index in np.unique(sample.source)]
-    used, without_tumour = {row.slide for row in rows}, set(sample.without_tumour)
     return TrainingData(
         patients=sample.patients(),
-        slides=len(used),
-        empty_slides=len({source.row.slide for source in sample.sources} - used - without_tumour),
-        slides_without_tumour=len(without_tumour),
+        slides=len({row.slide for row in rows}),
+        empty_slides=len(sample.without_tissue()),
+        slides_without_tumour=len(sample.without_tumour),
         patches=len(sample),
         sites=len({row.site for row in rows if row.site}),
         mpp_assumed=any(row.mpp_assumed for row in rows),

@@ -28,9 +28,6 @@ class FittedClassifier:
     by_site: bool
     held_out: np.ndarray  # each patch's probabilities, from the fold that left its patient out
 
-    def probabilities(self, vectors: np.ndarray) -> np.ndarray:
-        return np.exp(log_softmax(self.classifier.scores(vectors) * self.sharpness))
-
 
 def fit_classifier(
     sample: Sample, vectors: np.ndarray, recipe: Recipe, progress: Progress = silent

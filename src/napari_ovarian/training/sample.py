@@ -121,6 +121,12 @@ class Sample:
         patients = self.groups("patient")
         return {name: len(set(patients[self.labels == k])) for k, name in enumerate(self.classes)}
 
+    def without_tissue(self) -> set[str]:
+        """The slides that have no patch, and no other reason for that."""
+        sampled = {self.sources[index].row.slide for index in set(self.source)}
+        slides = {source.row.slide for source in self.sources}
+        return slides - sampled - {*self.without_tumour, *self.immunostains}
+
     def confounded_with_site(self) -> tuple[str, ...]:
         pairs = np.unique(np.stack([self.labels, self.source], axis=1), axis=0)
         labelled = ((self.classes[k], self.sources[index].row) for k, index in pairs)

@@ -9,15 +9,14 @@ from napari_ovarian.errors import OvarianError
 from napari_ovarian.evaluation.comparison import compare
 from napari_ovarian.evaluation.external import new_to, score_model
 from napari_ovarian.evaluation.folds import choose_split
-from napari_ovarian.evaluation.optimism import UNNAMED
-from napari_ovarian.evaluation.results import Evaluation, EvaluationEntry
+from napari_ovarian.evaluation.results import UNNAMED, Evaluation, EvaluationEntry
 from napari_ovarian.evaluation.sweeps import BASELINE, variants
 from napari_ovarian.models.card import Task
 from napari_ovarian.models.model import Model
 from napari_ovarian.models.recipe import Recipe, load_recipe
 from napari_ovarian.parallel import Progress, silent
 from napari_ovarian.storage import require_writable
-from napari_ovarian.training.source_image import SourceImage, labelled_sources
+from napari_ovarian.training.source_image import labelled_sources
 from napari_ovarian.workflows.catalogue import load_model
 from napari_ovarian.workflows.cluster import mapper_for
 from napari_ovarian.workflows.train import (
@@ -101,7 +100,7 @@ def evaluate(
     if not cohort.names_patients:
         for entry in entries:
             entry.optimistic.append(UNNAMED)
-    notes += _colour_notes(entries) + _finder_notes(entries) + _untested(sources, entries[0])
+    notes += _colour_notes(entries) + _sample_notes(entries)
     evaluation = Evaluation(kind, entries, notes)
     if out is not None:
         write_evaluation(Path(out), evaluation, progress)
@@ -146,26 +145,19 @@ def _colour_notes(entries: Sequence[EvaluationEntry]) -> list[str]:
     return notes
 
 
-def _finder_notes(entries: Sequence[EvaluationEntry]) -> list[str]:
-    """Each recipe has patches of its own size, so the finder's results may differ."""
+def _sample_notes(entries: Sequence[EvaluationEntry]) -> list[str]:
+    """Each recipe has patches of its own size, so a note may apply to only some of them."""
     names: dict[str, list[str]] = {}
     for entry in entries:
-        notes = finder_notes(entry.sample)
-        if count := len(entry.sample.without_tumour):
-            notes.append(f"Slides with too little tumour for a subtype: {count:,}.")
-        for note in notes:
+        sample = entry.sample
+        counts = {
+            "Slides with too little tumour for a subtype": len(sample.without_tumour),
+            "Slides left out because they have no usable tissue": len(sample.without_tissue()),
+            "Slides left out because they look like immunostains": len(sample.immunostains),
+        }
+        for note in finder_notes(sample) + [f"{what}: {n:,}." for what, n in counts.items() if n]:
             names.setdefault(note, []).append(entry.name)
     return [
         note if len(some) == len(entries) else f"{', '.join(some)}: {note}"
         for note, some in names.items()
     ]
-
-
-def _untested(sources: Sequence[SourceImage], entry: EvaluationEntry) -> list[str]:
-    sampled = {entry.sample.sources[i].row.slide for i in set(entry.sample.source)}
-    stained = set(entry.sample.immunostains)
-    left_out = {
-        "they have no usable tissue": {source.row.slide for source in sources} - sampled - stained,
-        "they look like immunostains or special stains": stained,
-    }
-    return [f"Slides left out because {why}: {len(n):,}." for why, n in left_out.items() if n]
