@@ -1,9 +1,12 @@
 """One hidden layer, fitted to labels that may name several classes."""
 
+import math
+
 import torch
 from torch import nn
 
 from napari_ovarian.models.classifiers import Perceptron
+from scripts.tissue.augmentation import SHARES
 from scripts.tissue.patches import OUTPUTS
 
 HIDDEN = Perceptron().hidden
@@ -39,6 +42,9 @@ def fitted_classifier(vectors, allowed, steps=3000):
         schedule.step()
     norm, _, hidden, _, output = network.requires_grad_(False)
     matrix = hidden.weight.T * (norm.running_var + norm.eps).rsqrt()[:, None]
+    # Benign epithelium is drawn more often for its variety, but is no likelier than tumour.
+    benign = "benign epithelium"
+    output.bias[OUTPUTS.index(benign)] += math.log(SHARES["tumour"] / SHARES[benign])
     arrays = {"matrix": matrix, "offset": hidden.bias - norm.running_mean @ matrix}
     arrays |= {"output": output.weight.T, "bias": output.bias}
     classifier = Perceptron()
