@@ -5,7 +5,7 @@ from safetensors.numpy import save_file
 
 from napari_ovarian.features.encoders.network import BUNDLED
 from napari_ovarian.features.extractor import Extractor
-from napari_ovarian.models.card import Card, TrainingData
+from napari_ovarian.models.card import Card, Context, TrainingData
 from napari_ovarian.models.classifiers import Perceptron
 from napari_ovarian.models.familiarity import Familiarity
 from napari_ovarian.models.geometry import Geometry
@@ -25,6 +25,7 @@ CREDIT = (
     "by Serdar Balcı and contributors (MIT), model-labelled."
 )
 GEOMETRY = Geometry(patch_um=96, span=3, views=(96,), least_cells=2)
+CONTEXT = Context(classes=("tumour", "benign epithelium"), reach=4)
 STEPS, DRAWS = 8000, 50_000
 
 
@@ -57,6 +58,7 @@ def build(patches, steps=STEPS, count=DRAWS):
         sharpness=1,
         novelty_limit=float(np.quantile(familiarity.transform(usual)[0], 0.999)),
         screens=True,
+        context=CONTEXT,
         training=TrainingData(
             patients={name: len(set(patches.patients[patches.labels == name])) for name in CLASSES},
             slides=len(set(patches.identities)),

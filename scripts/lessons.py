@@ -47,7 +47,7 @@ def _colorectal():
     for row in rows:
         with open_slide(row.path, row.mpp) as slide:
             tiles.append(slide.read_at(row.mpp, 3, 3, TILE, TILE)[0])
-            prints.append(slide.fingerprint)
+            prints.append(slide.file_fingerprint)
     patients, labels = np.array([(row.patient, row.label) for row in rows]).T
     return torch.tensor(np.stack(tiles)), patients, labels, identities(prints)
 

@@ -113,7 +113,7 @@ def _field(path, mpp, patient, step_um, label_of):
             for centre, image in zip(centres, images, strict=True)
         ]
         images = [image for image, label in zip(images, labels, strict=True) if label]
-        return images, list(filter(None, labels)), patient, slide.fingerprint
+        return images, list(filter(None, labels)), patient, slide.file_fingerprint
 
 
 def _stained(pixels):
@@ -193,7 +193,8 @@ def _atlas():
     def read(place):
         entry, label, centres = place
         with entry.open() as slide:
-            return around(slide, centres), [label] * len(centres), entry.patient, slide.fingerprint
+            images = around(slide, centres)
+            return images, [label] * len(images), entry.patient, slide.file_fingerprint
 
     yield from threaded(read, labelled_places("atlas-training.tsv"))
 
@@ -214,7 +215,7 @@ def _foreign():
             centres = (rng.choice(cells, len(scales)) + 0.5) * grid.step
             images = [around(slide, *pair)[0] for pair in zip(centres, scales, strict=True)]
             images = [image for image in images if _stained(image) > 0.3]
-            return images, ["foreign"] * len(images), entry.patient, slide.fingerprint
+            return images, ["foreign"] * len(images), entry.patient, slide.file_fingerprint
 
     yield from threaded(read, (entry for entry in SLIDES.values() if entry.patient in TRAINED_ON))
 

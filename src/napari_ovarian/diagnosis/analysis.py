@@ -2,11 +2,13 @@
 
 import threading
 from collections.abc import Generator, Sequence
+from dataclasses import replace
 
 import numpy as np
 import shapely
 
 from napari_ovarian.diagnosis.blocks import square_blocks, tight_parts
+from napari_ovarian.diagnosis.context import Window, in_context, window_around, within_reach
 from napari_ovarian.diagnosis.drawn_tumour import drawn_tumour
 from napari_ovarian.diagnosis.patch_map import PatchMap, State
 from napari_ovarian.diagnosis.tumour_search import (
@@ -37,8 +39,6 @@ LEFT_OUT = {
     State.GLASS: Kind.GLASS.words,
 }
 
-Window = tuple[slice, slice]
-
 
 def usable_tissue(tissue: Tissue, grid: Grid, geometry: Geometry) -> np.ndarray:
     """The share of each cell that is tissue, or 0 where its patch is not to be classified."""
@@ -63,7 +63,7 @@ class Analysis:
     A model with a tumour finder fills two maps that depend on no regions: `subtyped`, in which
     every cell has a subtype, and `found`, in which only the finder's tumour has. `map` takes the
     cells of drawn tumour from the first and all others from the second. Without a finder, the
-    three are one.
+    three are one, except that `map` alone applies a tissue model's context.
     """
 
     def __init__(self, slide: Slide, model: Model) -> None:
@@ -77,6 +77,10 @@ class Analysis:
         self.search = model.finder and TumourSearch(slide, self.tissue, model.finder)
         if model.finder:
             self.found, self.subtyped = self.map.copy(), self.map.copy()
+        elif model.card.context:
+            own = {name: getattr(self.map, name).copy() for name in ("probabilities", "state")}
+            self.map = replace(self.map, **own)
+        self._reach = model.card.context.reach if model.card.context else 0
         self._shares_codes = bool(model.finder and shares_codes(model, model.finder.model))
         self._drawn, self._lock = np.zeros(grid.shape, bool), threading.Lock()
 
@@ -90,7 +94,7 @@ class Analysis:
         """The map as it is with these regions, whichever ones `map` follows."""
         drawn = self.drawn_tumour(regions)
         if not drawn.any():
-            return self.found
+            return self.found if self.search else self.map
         patch_map = self.found.copy()
         patch_map.take_from(self.subtyped, np.argwhere(drawn))
         return patch_map
@@ -109,13 +113,20 @@ class Analysis:
                 drawn = self._drawn[tuple(cells.T)]
                 self.map.take_from(self.subtyped, cells[drawn])
                 self.map.take_from(self.found, cells[~drawn])
+        elif (context := self.model.card.context) and len(cells):
+            window, at = window_around(cells, context.reach, self.map.grid.shape), tuple(cells.T)
+            with self._lock:
+                self.map.probabilities[window] = in_context(self.found, window, context)
+                self.map.state[at] = self.found.state[at]
 
     def pending(self, outline: shapely.Geometry | None = None) -> np.ndarray:
-        """The cells (n, 2) that wait to be classified, in an outline or on the whole slide."""
+        """The cells (n, 2) that are still needed for an outline, or for the whole slide."""
         if outline is None:
             return np.argwhere(self.map.state == State.PENDING)
-        rows, columns = self.map.grid.cells_in(outline)
-        return np.stack([rows, columns], axis=1)[self.map.state[rows, columns] == State.PENDING]
+        cells = np.stack(self.map.grid.cells_in(outline), axis=1)
+        if self._reach and len(cells):
+            cells = within_reach(cells, self._reach, self.map.grid.shape)
+        return cells[self.map.state[tuple(cells.T)] == State.PENDING]
 
     def fill(
         self,
@@ -124,7 +135,7 @@ class Analysis:
         centre: tuple[float, float] | None = None,
         block_px: int = BLOCK_PX,
     ) -> Generator[tuple[Window, int, int], None, None]:
-        """Classify cells, by default all, and yield each block's window with (done, total).
+        """Classify cells, by default all, and yield each changed window with (done, total).
 
         With a `centre` in level-0 pixels the nearest blocks come first. A small `block_px` suits
         scattered cells. Closing the generator stops the work.
@@ -142,8 +153,7 @@ class Analysis:
         done = 0
         for block in threaded(self._complete, blocks, workers):
             done += len(block)
-            (top, left), (bottom, right) = block.min(axis=0), block.max(axis=0) + 1
-            yield (slice(top, bottom), slice(left, right)), done, len(cells)
+            yield window_around(block, self._reach, self.map.grid.shape), done, len(cells)
 
     def left_out_mm2(self) -> dict[str, float]:
         """The areas that take no part, by cause."""
@@ -209,7 +219,7 @@ class Analysis:
         patch_map.state[where] = state  # last, for those who read the map meanwhile
         if self.search:
             self._find(cells, self.search.block(patch_map.grid, cells, encoded), self.search)
-            self.show(cells)
+        self.show(cells)
 
     def _find(self, cells: np.ndarray, finding: TumourFinding, search: TumourSearch) -> None:
         """Keep the subtypes of the cells of tumour, and give the rest their tissue class."""

@@ -5,7 +5,8 @@ from collections.abc import Generator, Sequence
 import numpy as np
 
 from napari_ovarian.diagnosis.aggregation import Patches, tumour
-from napari_ovarian.diagnosis.analysis import Analysis, Window
+from napari_ovarian.diagnosis.analysis import Analysis
+from napari_ovarian.diagnosis.context import Window
 from napari_ovarian.diagnosis.patch_map import State
 from napari_ovarian.diagnosis.result import counted, gather
 from napari_ovarian.diagnosis.verdict import judge

@@ -91,6 +91,6 @@ def _arrays(analysis: Analysis) -> dict[str, np.ndarray]:
     """In the order in which to set them. Only a finder changes the tissue's share of a patch."""
     own = [name for name in ARRAYS if name != "tissue"]
     if not analysis.search:
-        return {name: getattr(analysis.map, name) for name in own}
+        return {name: getattr(analysis.found, name) for name in own}
     subtyped = {f"subtyped_{name}": getattr(analysis.subtyped, name) for name in own}
     return subtyped | {name: getattr(analysis.found, name) for name in ARRAYS}

@@ -35,6 +35,13 @@ class FinderFacts(Record):
     corrected_for: tuple[str, ...] = ()  # the diagnoses whose tumour it missed at first
 
 
+class Context(Record):
+    """Classes of a tissue model that are told apart over a wider area than one patch."""
+
+    classes: tuple[str, ...]
+    reach: int = Field(ge=1, le=16)  # in cells, to each side
+
+
 class Validation(Record):
     """Patients held out of the classifier, though not of the choice of its settings."""
 
@@ -103,6 +110,7 @@ class Card(Record):
     novelty_limit: float  # past which a patch is unfamiliar
     # Whether the classifier has two more scores after the classes': glass, and a foreign image.
     screens: bool = False
+    context: Context | None = None
     training: TrainingData
     validation: Validation | None
     calibration: Calibration | None
@@ -139,6 +147,8 @@ class Card(Record):
             agree &= all(tuple(rules.possible_at) == self.diagnoses for rules in calibration.rules)
         if self.finder:
             agree &= self.task == "diagnosis" and len(self.map_classes) <= MOST_CLASSES
+        if self.context:
+            agree &= self.task == "tissue"
         if not agree or (self.task == "diagnosis") != bool(calibration):
             raise ValueError("its classes and its calibration disagree")
         return self

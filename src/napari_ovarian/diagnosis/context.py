@@ -1,0 +1,46 @@
+"""Some classes are told apart by the tissue around a patch, as they are at low power."""
+
+import numpy as np
+
+from napari_ovarian.diagnosis.patch_map import PatchMap, State
+from napari_ovarian.features.pooling import merge_windows
+from napari_ovarian.models.card import Context
+
+Window = tuple[slice, slice]
+
+
+def window_around(cells: np.ndarray, reach: int, shape: tuple[int, ...]) -> Window:
+    """The box of cells (n, 2) and of those within reach of them, inside a map of this shape."""
+    top, left = np.maximum(cells.min(axis=0) - reach, 0).tolist()
+    bottom, right = np.minimum(cells.max(axis=0) + reach + 1, shape).tolist()
+    return slice(top, bottom), slice(left, right)
+
+
+def within_reach(cells: np.ndarray, reach: int, shape: tuple[int, ...]) -> np.ndarray:
+    """The cells (n, 2), and all that form their context."""
+    window = window_around(cells, reach, shape)
+    corner = [axis.start for axis in window]
+    mask = np.zeros([axis.stop - axis.start for axis in window], bool)
+    mask[tuple((cells - corner).T)] = True
+    return np.argwhere(merge_windows(np.pad(mask, reach), 2 * reach + 1, np.logical_or)) + corner
+
+
+def in_context(patch_map: PatchMap, window: Window, context: Context) -> np.ndarray:
+    """The window's probabilities, with those of the context's classes divided as they are nearby.
+
+    Their sum is kept, so other classes do not change. Pending and unfamiliar cells have no say.
+    """
+    reach, classes = context.reach, np.isin(patch_map.classes, context.classes)
+    corners = np.array([[axis.start for axis in window], [axis.stop - 1 for axis in window]])
+    wider = window_around(corners, reach, patch_map.grid.shape)
+    weights = (patch_map.state[wider] == State.MAPPED) * patch_map.tissue[wider]
+    votes = patch_map.probabilities[wider][..., classes] * weights[..., None]
+    padding = [
+        (reach - inner.start + outer.start, reach + inner.stop - outer.stop)
+        for inner, outer in zip(window, wider, strict=True)
+    ]
+    votes = merge_windows(np.pad(votes, [*padding, (0, 0)]), 2 * reach + 1) + np.float32(1e-12)
+    probabilities = patch_map.probabilities[window].copy()
+    total = probabilities[..., classes].sum(axis=-1, keepdims=True)
+    probabilities[..., classes] = total * votes / votes.sum(axis=-1, keepdims=True)
+    return probabilities
