@@ -7,12 +7,18 @@ from napari_ovarian.models.subtypes import subtype_code
 _TUMOUR = re.compile(r"tumou?r(al|s)?|\w*carcinomas?|cancer(ous)?|malignan(t|cy)|neoplas(m|tic)")
 # As in "non-tumour", "tumour stroma" and "tumour necrosis".
 _BESIDE = re.compile(
-    r"no|non|not|free|negative|normal|benign|adjacent|peri|bed|strom\w+|necro\w+|lymphocytes?"
+    r"no|non|not|free|absent|negative|normal|benign|adjacent|peri|bed|strom\w+|necro\w+"
+    r"|lymphocytes?"
 )
 _TISSUE = re.compile(
     r"fat(ty)?|adipose|immune|inflamm\w+|lymphoid|blood|ha?emorrhage|vessels?|muscle|fibro(sis|us)"
     r"|cortex|follicles?|mucin|mucosa|debris|calcifications?|background|glass|other|folds?"
     r"|art[ei]facts?|ink|pen|blur(red)?"
+)
+# These describe a tissue without changing what it is.
+_QUALIFIERS = re.compile(
+    r"\b((without|excluding) .*|no (necrosis|special type)|not otherwise specified"
+    r"|non (necrotic|small cell|keratini[sz]ing|mucinous))"
 )
 _MIXTURE = re.compile(r"\b(and|with|rich|poor)\b|[+&/]")
 
@@ -41,4 +47,5 @@ def subtype_in(name: str) -> str | None:
 
 def _words(name: str) -> list[str]:
     """In QuPath, "Tumor: Negative" is tumour that a stain left negative."""
-    return re.findall(r"[^\W\d_]+", re.sub(r":\s*negative", "", name.casefold()))
+    words = re.findall(r"[^\W\d_]+", re.sub(r":\s*negative", "", name.casefold()))
+    return _QUALIFIERS.sub("", " ".join(words)).split()
