@@ -47,6 +47,16 @@ def test_de_identifying_a_scanned_slide_keeps_its_fingerprint(data, tmp_path, na
     assert fingerprint(copy) == fingerprint(original)
 
 
+@pytest.mark.parametrize("name", ["CMU-1-Small-Region.svs", "openslide_small.svs"])
+def test_blanking_every_description_keeps_the_fingerprint(data, tmp_path, name):
+    """The file is then a plain TIFF. The second one's thumbnail is as large as its scan."""
+    copy = shutil.copyfile(data / "slides" / name, tmp_path / name)
+    with tifffile.TiffFile(copy, mode="r+b") as tiff:
+        for page in tiff.pages:
+            page.tags["ImageDescription"].overwrite("")
+    assert fingerprint(copy) == fingerprint(data / "slides" / name)
+
+
 def test_removing_the_label_and_moving_the_tiles_keeps_the_fingerprint(tmp_path):
     for name, text in ("named", "Jane Doe " * 99), ("anonymous", ""):
         with tifffile.TiffWriter(tmp_path / f"{name}.tif") as tiff:

@@ -260,3 +260,20 @@ def test_the_first_tiles_are_sound_when_many_threads_ask_at_once(tmp_path):
                 assert list(reads) == [None] * 4
     finally:
         sys.setswitchinterval(interval)
+
+
+@pytest.mark.parametrize("write", [made.svs, made.png])
+def test_an_open_slide_survives_a_change_of_working_directory(tmp_path, monkeypatch, write):
+    with open_slide(write(tmp_path / "a", made.texture())) as slide:
+        expected = slide.fingerprint, slide.file_fingerprint
+    monkeypatch.chdir(tmp_path)
+    with open_slide("a") as slide:
+        monkeypatch.chdir(tmp_path.parent)
+        assert (slide.fingerprint, slide.file_fingerprint) == expected
+
+
+def test_a_png_with_data_after_its_end_is_not_called_truncated(tmp_path):
+    path = made.png(tmp_path / "a.png", made.texture())
+    path.write_bytes(path.read_bytes() + bytes(20_000))
+    with open_slide(path) as slide:
+        np.testing.assert_array_equal(made.stored(slide), made.texture())

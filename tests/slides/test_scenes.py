@@ -88,6 +88,9 @@ STACKS = {
     "ImageJ": lambda path: tifffile.imwrite(path, PLANES, imagej=True, metadata={"axes": "ZYXS"}),
     "pages": lambda path: tifffile.imwrite(path, PLANES, photometric="rgb", metadata=None),
     "volume": lambda path: tifffile.imwrite(path, PLANES, volumetric=True, **LOSSLESS),
+    "SVS volume": lambda path: tifffile.imwrite(
+        path, PLANES, volumetric=True, description="Aperio Image Library", metadata=None, **LOSSLESS
+    ),
     "SCN": lambda path: scn(path, [(PLANES, (0, 0), "brightfield")]),
 }
 
@@ -231,3 +234,15 @@ def test_a_result_has_the_controls_tumour_and_says_what_was_read(data, name, rem
     result, control = (classify(data / "failing" / n, "tissue") for n in (name, "control.svs"))
     assert result.composition["tumour"] == pytest.approx(control.composition["tumour"], rel=0.05)
     assert remark in " ".join(result.remarks)
+
+
+@pytest.mark.parametrize("options", [LOSSLESS, {}], ids=["tiles", "strips"])
+def test_a_smaller_page_of_the_same_proportions_is_a_scene_if_it_differs(tmp_path, options):
+    smaller = OTHER[:384, :576]
+    for name, second in ("scenes", smaller), ("copy", made.resized(RGB, 384, 576)):
+        with tifffile.TiffWriter(tmp_path / name) as tiff:
+            for page in RGB, second:
+                tiff.write(page, metadata=None, **options)
+    with open_slide(tmp_path / "scenes") as scenes, open_slide(tmp_path / "copy") as copy:
+        np.testing.assert_array_equal(stored(scenes)[:384, BESIDE:], smaller)
+        assert copy.shape == RGB.shape[:2] and not copy.source.remarks

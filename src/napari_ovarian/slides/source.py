@@ -34,7 +34,8 @@ class SlideFile:
     """A file that each reader looks at in turn."""
 
     def __init__(self, path: Path) -> None:
-        self.path, self.suffix = path, path.suffix.lower()
+        self.path = path.absolute()  # The working directory may change.
+        self.suffix = path.suffix.lower()
         with path.open("rb") as file:
             self.head = file.read(512)
         self.is_tiff = self.head.startswith(TIFF)
@@ -66,9 +67,10 @@ class Source:
     close: Callable[[], None] = lambda: None
 
 
-def tail(path: Path, length: int = 4096) -> bytes:
+def tail(path: Path) -> bytes:
+    """The end of a file. Its closing marker may be followed by other data."""
     with path.open("rb") as file:
-        file.seek(max(0, path.stat().st_size - length))
+        file.seek(max(0, path.stat().st_size - 2**20))
         return file.read()
 
 

@@ -168,3 +168,22 @@ def test_a_brightfield_qptiff_is_analysed_without_its_label(tmp_path):
         slide.require_analysable()
         assert (slide.shape, slide.stored_levels, slide.source.remarks) == ((512, 768), 2, [])
         assert {*slide.source.extras} == {"label", "macro"}
+
+
+@pytest.mark.parametrize("scale", [1, 257])
+def test_a_palette_may_have_8_or_16_bits(tmp_path, scale):
+    rng = np.random.default_rng(0)
+    palette, indices = rng.integers(0, 256, (2, 3, 256), np.uint8)
+    tifffile.imwrite(tmp_path / "a.tif", indices, colormap=palette * np.uint16(scale))
+    with open_slide(tmp_path / "a.tif") as slide:
+        np.testing.assert_array_equal(made.stored(slide), palette.T[indices])
+
+
+def test_floats_that_overshoot_1_are_not_read_as_black(tmp_path):
+    """Resampling and colour normalisation leave a few values above white."""
+    rgb = made.texture()
+    samples = rgb / np.float32(255)
+    samples[0, 0], rgb[0, 0] = 1.1, 255
+    tifffile.imwrite(tmp_path / "a.tif", samples, photometric="rgb")
+    with open_slide(tmp_path / "a.tif") as slide:
+        np.testing.assert_array_equal(made.stored(slide), rgb)

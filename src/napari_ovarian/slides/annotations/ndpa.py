@@ -42,5 +42,5 @@ def _scan_centre(slide: Slide) -> list[float]:
         return [0, 0]
     import openslide
 
-    with openslide.OpenSlide(str(slide.path)) as scan:
+    with openslide.OpenSlide(slide.source.files[0]) as scan:
         return [float(scan.properties.get(f"hamamatsu.{a}OffsetFromSlideCentre", 0)) for a in "XY"]

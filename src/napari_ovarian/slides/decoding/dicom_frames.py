@@ -50,7 +50,7 @@ class Frames:
     """One file of a slide. Its frames are the tiles of a level, or one small picture."""
 
     def __init__(self, path: Path) -> None:
-        self.path = path.absolute()
+        self.path = path
         header, self._header_end = read_header(path, SHARED_GROUPS)
         with warnings.catch_warnings(action="ignore"):  # of values that bend the standard's rules
             self._describe(header)
@@ -92,7 +92,7 @@ class Frames:
         if self._syntax == UNCOMPRESSED:
             is_whole = self._offsets[-1] <= self.path.stat().st_size
         else:
-            is_whole = END_OF_FRAMES in tail(self.path, 1 << 20)  # A TIFF directory may follow.
+            is_whole = END_OF_FRAMES in tail(self.path)
         if not is_whole:
             raise truncated(self.path)
 

@@ -13,7 +13,7 @@ def full_scale(samples: np.ndarray) -> float:
     if samples.dtype == np.uint8:
         return 255
     brightest = float(np.nan_to_num(samples[..., :3].max()))
-    if samples.dtype.kind in "bf" and brightest <= 1:
+    if samples.dtype.kind in "bf" and brightest < 2:  # Processing may overshoot 1.
         return 1
     return next((2**n - 1 for n in (8, 10, 12, 14, 16) if brightest < 2**n), brightest)
 

@@ -53,8 +53,15 @@ def require_whole(path: Path, tiff: TiffFile) -> None:
 
 def stack_of(path: Path, pages: Sequence[Any]) -> list[list[Level]]:
     """The pages of one scan by level, finest first. Pages of one size are its focal planes."""
-    shapes = sorted(set(map(shape_of, pages)), reverse=True)
-    stack = [[Tiles(path, [page]) for page in pages if shape_of(page) == each] for each in shapes]
+    stack = [
+        [
+            Tiles(path, [page], depth)
+            for page in pages
+            if shape_of(page) == shape
+            for depth in range(page.imagedepth)
+        ]
+        for shape in sorted(set(map(shape_of, pages)), reverse=True)
+    ]
     white = stack[-1][0].full_scale()
     return [[plane.level(white) for plane in planes] for planes in stack]
 
@@ -126,7 +133,8 @@ class Tiles:
             if samples is None:
                 return gap(self.tile_shape, TRANSPARENT)
             if self.page.photometric == PHOTOMETRIC.PALETTE:
-                palette = (self.page.colormap.T >> 8).astype(np.uint8)
+                palette = self.page.colormap.T  # It should have 16 bits, but some have 8.
+                palette = (palette >> 8 if palette.max() > 255 else palette).astype(np.uint8)
                 return Pixels(palette.take(samples[..., 0], axis=0))
         except DECODING_ERRORS:
             return gap(self.tile_shape, DAMAGED)

@@ -14,6 +14,7 @@ from napari_ovarian.slides.readers.streaming import is_huge, streamed
 from napari_ovarian.slides.source import JPEG, PNG, SlideFile, Source, tail, truncated, unreadable
 
 GREY = {"1", "L", "LA", "I", "I;16"}
+PNG_END = b"IEND\xaeB`\x82"  # the last chunk and its checksum
 
 
 def recognises(file: SlideFile) -> bool:
@@ -35,7 +36,7 @@ def read(file: SlideFile) -> Source:
         samples = np.atleast_3d(samples)
         return to_pixels(samples, full_scale(samples), alpha=samples.shape[2] in (2, 4))
 
-    if is_png and b"IEND" not in tail(path):
+    if is_png and PNG_END not in tail(path):
         raise truncated(path)
     across, down = (dpi and INCH / float(dpi) for dpi in info.get("dpi", (0, 0)))
     source = Source(

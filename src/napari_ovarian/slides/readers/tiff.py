@@ -137,20 +137,24 @@ def _scenes(
     return scenes, omitted + len(found) - len(scenes)
 
 
-def _absorbs(scene: Scene, stack: list[list[Level]], compare: bool) -> bool:
+def _absorbs(scene: Scene, stack: list[list[Level]], is_ome: bool) -> bool:
     """Add an image to a scene if it is a further focal plane of it, or a reduced copy.
 
     tifffile groups only the levels that shrink by 2, 3 or 4, and Bio-Formats may write each level
-    as an OME image. With `compare`, a smaller image is a copy only if its pixels agree.
+    as an OME image. The pixels must agree, unless the image has the size of a plain TIFF's level.
     """
-    finest, shape = scene.stack[0][0].shape, stack[0][0].shape
-    if not same_proportions(finest, shape):
+    finest, image = scene.stack[0][0], stack[0][0]
+    if not same_proportions(finest.shape, image.shape):
         return False
-    if (compare or shape == finest) and not same_view(scene.levels(0), [s[0] for s in stack]):
+    downsample = finest.shape[1] / image.shape[1]
+    is_level = downsample > 1.5 and math.isclose(downsample, round(downsample), rel_tol=0.02)
+    if (is_ome or not is_level) and not same_view(scene.levels(0), [s[0] for s in stack]):
         return False
+    # A small scan's thumbnail may be of the same size, but it is not stored in the same way.
+    is_plane = (image.shape, image.tile_shape) == (finest.shape, finest.tile_shape)
     known = {planes[0].shape: planes for planes in scene.stack}
     for planes in stack:
-        if shape == finest:
+        if is_plane:
             known.get(planes[0].shape, []).extend(planes)
         elif planes[0].shape not in known and not isinstance(planes[0], FlatLevel):
             scene.stack.append(planes)

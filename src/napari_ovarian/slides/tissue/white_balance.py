@@ -14,8 +14,8 @@ _gains: dict[object, np.ndarray | None] = {}  # Training opens each slide many t
 
 def white_balanced(image: np.ndarray, slide: Slide) -> np.ndarray:
     """A uint8 RGB part of a slide, scaled so that the slide's glass is of the usual white."""
-    stamps = ((path.absolute(), path.stat().st_mtime_ns) for path in slide.source.files)
-    key = slide.path, slide.shape, slide.pixel_size, *stamps
+    changed = (path.stat().st_mtime_ns for path in slide.source.files)
+    key = slide.absolute_path, slide.shape, slide.pixel_size, *changed
     if key not in _gains:
         glass = glass_colour(low_power(slide)[0].rgb)
         usual = glass is None or (glass.min() >= DIMMEST and np.ptp(glass) <= MOST_TINT)
