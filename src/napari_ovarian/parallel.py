@@ -63,13 +63,13 @@ _lock, _limit, _pools = threading.RLock(), ExitStack(), 0
 
 @lru_cache(1)
 def _libraries(modules: int) -> ThreadpoolController:
-    """Finding them takes longer than a frame of a pan, and only an import can add one."""
+    """The search is slow, so it is repeated only when the number of imported modules changes."""
     return ThreadpoolController()
 
 
 @contextmanager
 def serial_blas() -> Iterator[None]:
-    """BLAS's own threads would fight ours, so they rest until the last of our pools has ended."""
+    """BLAS is held to one thread while any of our pools runs, so that they do not compete."""
     global _pools
     with _lock:
         if not _pools:

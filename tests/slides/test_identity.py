@@ -9,6 +9,7 @@ from PIL import Image, PngImagePlugin
 
 from napari_ovarian import open_slide
 from napari_ovarian.slides import fingerprint as fingerprints
+from napari_ovarian.slides.level import Level
 from napari_ovarian.slides.likeness import UNKNOWN, originals, resembles, stacked
 from napari_ovarian.slides.pyramid import convert
 
@@ -90,7 +91,7 @@ def test_blank_slides_that_differ_in_four_pixels_differ(tmp_path, compression, s
 @pytest.mark.parametrize("suffix", ["png", "jpg", "tif"])
 def test_a_huge_flat_image_is_known_without_being_decoded(tmp_path, monkeypatch, suffix):
     monkeypatch.setattr(fingerprints, "MOST_FLAT_PIXELS", 100)
-    monkeypatch.setattr(fingerprints, "_bands", None)
+    monkeypatch.setattr(Level, "bands", None)
     changed, text = NOISE.copy(), PngImagePlugin.PngInfo()
     changed[150:158, 200:208] = 0
     text.add_text("patient", "Jane Doe")

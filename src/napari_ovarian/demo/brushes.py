@@ -22,7 +22,7 @@ class Canvas:
         self.confine(tissue)
 
     def confine(self, outline: shapely.Geometry) -> None:
-        """From now on, paint takes only inside an outline, given in pixels."""
+        """Restrict all later painting to an outline, given in pixels."""
         image = Image.new("L", (self.size, self.size))
         for part in shapely.get_parts(outline):
             corners = shapely.get_coordinates(part)[:, ::-1]
@@ -56,7 +56,7 @@ class Canvas:
         _paint(self.stains, self.stencil, ellipses, nearest, max(1.0, 1.1 / self.mpp))
 
     def photograph(self, rng: np.random.Generator) -> np.ndarray:
-        """RGB, with the strength and hue of each stain and the lamp drawn by chance."""
+        """RGB, with a random strength and hue for each stain and for the lamp."""
         dyes = np.stack([HAEMATOXYLIN, EOSIN]) * rng.uniform(0.8, 1.2, (2, 1))
         dyes += rng.normal(0, 0.025, (2, 3))
         lamp = rng.uniform(240, 247) + rng.uniform(-1.5, 1.5, (3, 1))

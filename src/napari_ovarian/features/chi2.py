@@ -13,7 +13,7 @@ def chi2_map(histograms: np.ndarray) -> np.ndarray:
     # scikit-learn's AdditiveChi2Sampler gives the same map. But it took 5 to 8 times as long for
     # one patch, and importing it would add 0.9 s to `classify`.
     histograms = np.asarray(histograms, np.float32)
-    steady = np.sqrt(histograms * _INTERVAL)
-    amplitude = steady * np.float32(np.sqrt(2 / np.cosh(np.pi * _INTERVAL)))
+    constant = np.sqrt(histograms * _INTERVAL)
+    amplitude = constant * np.float32(np.sqrt(2 / np.cosh(np.pi * _INTERVAL)))
     phase = _INTERVAL * np.log(np.where(histograms > 0, histograms, 1))
-    return np.concatenate([steady, amplitude * np.cos(phase), amplitude * np.sin(phase)], axis=-1)
+    return np.concatenate([constant, amplitude * np.cos(phase), amplitude * np.sin(phase)], axis=-1)

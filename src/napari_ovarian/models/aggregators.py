@@ -34,7 +34,7 @@ class GeometricMean(Aggregator):
 
 
 class LearntFocus(Aggregator):
-    """The geometric mean, with the focus that suits the cohort."""
+    """The geometric mean, with the focus that does best on the cohort's held-out patients."""
 
     kind: Literal["learnt"] = "learnt"
 

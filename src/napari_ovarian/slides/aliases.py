@@ -45,7 +45,7 @@ def aliases_of(fingerprint: str, folder: Path) -> list[str]:
 
 
 def add_alias(fingerprint: str, alias: str, folder: Path) -> None:
-    """A folder that is read-only can still be read from, so that is no error."""
+    """A read-only folder is not an error, since its records can still be read."""
     if alias not in (fingerprint, *(known := aliases_of(fingerprint, folder))):
         with suppress(CannotWrite), writing(_path(fingerprint, folder)) as draft:
             draft.write_text(json.dumps({"version": VERSION, "aliases": [*known, alias]}))

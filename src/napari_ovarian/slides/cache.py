@@ -4,6 +4,7 @@ import threading
 from collections import OrderedDict
 from collections.abc import Callable
 from typing import Generic, NamedTuple, TypeVar
+from weakref import WeakValueDictionary
 
 import numpy as np
 
@@ -33,32 +34,23 @@ class TileCache(Generic[Tile]):
         self.capacity = capacity
         self.nbytes = 0
         self._tiles: OrderedDict[Key, Tile] = OrderedDict()
-        self._making: dict[Key, threading.Lock] = {}
+        self._tile_locks: WeakValueDictionary[Key, threading.Lock] = WeakValueDictionary()
         self._lock = threading.Lock()
 
     def __contains__(self, key: Key) -> bool:
         return key in self._tiles
 
     def get(self, key: Key, make: Callable[[int, int], Tile]) -> Tile:
-        while True:
+        with self._lock:
+            tile_lock = self._tile_locks.setdefault(key, threading.Lock())
+        with tile_lock:
             with self._lock:
                 if key in self._tiles:
                     self._tiles.move_to_end(key)
                     return self._tiles[key]
-                busy = self._making.get(key)
-                if busy is None:
-                    mine = self._making[key] = threading.Lock()
-                    mine.acquire()
-                    break
-            with busy:
-                pass
-        try:
             tile = make(*key[1:])
             self._keep(key, tile)
             return tile
-        finally:
-            del self._making[key]
-            mine.release()
 
     def _keep(self, key: Key, tile: Tile) -> None:
         with self._lock:

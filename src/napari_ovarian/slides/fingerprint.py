@@ -11,7 +11,6 @@ from pathlib import Path
 
 import numpy as np
 
-from napari_ovarian.slides.level import Level
 from napari_ovarian.slides.source import MOST_FLAT_PIXELS, Source
 
 OVERVIEW_PIXELS = 4_200_000  # an image up to this size is decoded whole
@@ -21,7 +20,7 @@ MOST_UNCOMPRESSED_BYTES = 1 << 30  # beyond this, a pyramid's overview stands fo
 
 
 def fingerprint(source: Source) -> str:
-    """Of every pixel of the overview, and of the finest level as it is stored."""
+    """A hash of every pixel of the overview, and of the finest level as it is stored."""
     if not source.files:  # Deep Zoom has no header, and its layout is a digest of its tiles.
         return file_fingerprint(source)
     finest = source.levels[0]
@@ -35,13 +34,13 @@ def fingerprint(source: Source) -> str:
             digest.update(data)
             has_stored_data = True
     if not (too_large and has_stored_data):
-        for band in _bands(overview):
-            digest.update(band.data)
+        for band in overview.bands(BAND_ROWS):
+            digest.update(band.rgb.data)
     return digest.hexdigest()[:32]
 
 
 def file_fingerprint(source: Source) -> str:
-    """Of samples of the files' bytes, headers included. The first release knew slides by it."""
+    """A hash of samples of the files' bytes, headers included. The first release used it."""
     digests = []
     for path in source.files:
         size = path.stat().st_size
@@ -56,11 +55,6 @@ def is_file_fingerprint_unique(source: Source) -> bool:
     """Two large, uncompressed and mostly blank slides can agree in all the bytes that it reads."""
     size = sum(path.stat().st_size for path in source.files)
     return size <= SAMPLES * SAMPLE_BYTES or size < 3 * math.prod(source.levels[0].shape)
-
-
-def _bands(level: Level) -> Iterator[np.ndarray]:
-    rows, columns = map(range, level.shape)
-    return (level.read(rows[top : top + BAND_ROWS], columns).rgb for top in rows[::BAND_ROWS])
 
 
 def _stored_data(source: Source, read_all: bool) -> Iterator[bytes]:

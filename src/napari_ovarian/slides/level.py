@@ -2,7 +2,7 @@
 
 import math
 import threading
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from functools import partial
 from itertools import product
 
@@ -86,6 +86,9 @@ class Level:
         )
         return list(product(down, across))
 
+    def all_tiles(self) -> list[tuple[int, int]]:
+        return self.tiles_in(*map(range, self.shape))
+
     def widened(self, rows: range, columns: range, margin: int) -> tuple[range, range]:
         """A box with a margin, as far as the level reaches."""
         down, across = (
@@ -101,6 +104,11 @@ class Level:
         """A fresh copy of a box that lies within the level."""
         self.fetch(rows, columns)
         return self.assemble(rows, columns, self.tile)
+
+    def bands(self, height: int) -> Iterator[Pixels]:
+        """The whole level from top to bottom, `height` rows at a time."""
+        rows, columns = map(range, self.shape)
+        return (self.read(rows[top : top + height], columns) for top in rows[::height])
 
     def assemble(self, rows: range, columns: range, get: Callable[[int, int], Pixels]) -> Pixels:
         """A box from the tiles that `get(row, column)` gives."""

@@ -45,9 +45,7 @@ def convert(
 
 
 def _bands(slide: Slide) -> Iterator[np.ndarray]:
-    height, width = slide.shape
-    for top in range(0, height, TILE):
-        rgb, gaps = slide.source.levels[0].read(range(height)[top : top + TILE], range(width))
+    for rgb, gaps in slide.source.levels[0].bands(TILE):
         if gaps is not None and gaps.max() == DAMAGED:
             raise OvarianError(
                 f"{slide.path} has damaged tiles, which would look like glass in a converted copy; "

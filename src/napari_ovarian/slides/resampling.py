@@ -22,8 +22,9 @@ def resample(
     level: Level, step: tuple[float, float], rows: np.ndarray, columns: np.ndarray
 ) -> Pixels:
     """Rows and columns of the raster whose pixels are each `step` of the level's."""
-    down, first_rows, row_weights = _footprints(rows, step[0], level.shape[0])
-    across, first_columns, column_weights = _footprints(columns, step[1], level.shape[1])
+    top, bottom, first_rows, row_weights = _footprints(rows, step[0], level.shape[0])
+    left, right, first_columns, column_weights = _footprints(columns, step[1], level.shape[1])
+    down, across = range(top, bottom), range(left, right)
     if len(down) * len(across) > MOST_SOURCE_PIXELS and len(rows) * len(columns) > 1:
         return _in_halves(level, step, rows, columns)
     source = level.read(down, across)
@@ -70,16 +71,11 @@ def _joined(parts: list[Pixels], axis: int) -> Pixels:
     return Pixels(rgb, np.concatenate(gaps, axis))
 
 
+@numba.njit(nogil=True, cache=True)
 def _footprints(
     indices: np.ndarray, step: float, size: int
-) -> tuple[range, np.ndarray, np.ndarray]:
-    """The source pixels needed, each index's first among them, and its weights from there on."""
-    first, weights, start, stop = _weigh(indices, float(step), size)
-    return range(start, stop), first, weights
-
-
-@numba.njit(nogil=True, cache=True)
-def _weigh(indices: np.ndarray, step: float, size: int) -> tuple[np.ndarray, np.ndarray, int, int]:
+) -> tuple[int, int, np.ndarray, np.ndarray]:
+    """The start and stop of the source pixels, each index's first among them, and its weights."""
     taps = max(3, math.ceil(step) + 1)
     first = np.empty(len(indices), np.int64)
     weights = np.zeros((len(indices), taps), np.uint32)
@@ -99,7 +95,7 @@ def _weigh(indices: np.ndarray, step: float, size: int) -> tuple[np.ndarray, np.
                 stop = max(stop, first[i] + tap + 1)
             given = reached
     start = first.min()
-    return first - start, weights, start, stop
+    return start, stop, first - start, weights
 
 
 @numba.njit(nogil=True, cache=True)

@@ -16,7 +16,7 @@ GOLDEN_RATIO = (1 + 5**0.5) / 2
 
 def sampled_pixels(level: Level) -> tuple[np.ndarray, np.ndarray]:
     """Pixels from all over a level: their positions as fractions of its sides, and their RGB."""
-    tiles = level.tiles_in(*map(range, level.shape))
+    tiles = level.all_tiles()
     if level.stored is not None:
         tiles = [tile for tile in tiles if level.stored[tile]] or tiles
     positions, colours = [], []

@@ -18,6 +18,7 @@ from napari_ovarian.slides.likeness import likeness
 from napari_ovarian.slides.location import Location
 from napari_ovarian.slides.pixel_size import Calibration, given, recall
 from napari_ovarian.slides.resampling import SLACK, mirrored, resample, resample_whole
+from napari_ovarian.slides.sampling import sampled_pixels
 from napari_ovarian.slides.source import MOST_FLAT_PIXELS, Source
 from napari_ovarian.slides.tissue.colours import glows
 
@@ -80,7 +81,7 @@ class Slide:
         """Make that pass now, with progress, rather than at the first read."""
         self.source.prepare(progress)
         level = next(one for one in self.pyramid if math.prod(one.shape) <= OVERVIEW_PIXELS)
-        tiles = level.tiles_in(*map(range, level.shape))
+        tiles = level.all_tiles()
         for done, _ in enumerate(threaded(lambda tile: level.tile(*tile), tiles), 1):
             progress("Making an overview", done, len(tiles))
 
@@ -166,15 +167,7 @@ class Slide:
     @cached_property
     def _glows(self) -> bool:
         """Scanners may store fluorescence as plain RGB, so a few tiles are looked at."""
-        level = self.source.levels[-1]
-        tiles = level.tiles_in(*map(range, level.shape))
-        samples = []
-        for row, column in tiles[:: len(tiles) // 48 + 1]:
-            rgb = level.tile(row, column).rgb
-            rgb = rgb[: level.shape[0] - row * len(rgb), : level.shape[1] - column * rgb.shape[1]]
-            stride = max(rgb.shape) // 32 + 1
-            samples.append(rgb[::stride, ::stride].reshape(-1, 3))
-        return glows(np.concatenate(samples))
+        return glows(sampled_pixels(self.source.levels[-1])[1])
 
     def close(self) -> None:
         for level in {*self.source.levels, *vars(self).get("pyramid", ())}:

@@ -15,7 +15,7 @@ from napari_ovarian.features.parts import Encoder, Shapes
 
 BUNDLED = Path(__file__).with_name("dictionaries")
 POOLED = 3  # the layers of 3 × 3 filters, each of which halves the map; any more are 1 × 1
-_MARGIN, _HALF_SCALE_MARGIN = 7, 18  # that leave one code for every 8 × 8 pixels
+_MARGIN, _HALF_SCALE_MARGIN = 7, 18  # With these, there is one code for every 8 × 8 pixels.
 
 
 class SparseNetwork(Encoder):
@@ -66,9 +66,8 @@ class SparseNetwork(Encoder):
         return copy
 
     def at_view(self, view: int) -> Self:
-        return (
-            self if self.learnt else self.starting_from(BUNDLED / f"{self.dictionary}.safetensors")
-        )
+        bundled = BUNDLED / f"{self.dictionary}.safetensors"
+        return self if self.learnt else self.starting_from(bundled)
 
     def fit(self, patches: np.ndarray, seed: int = 0) -> Self:
         return self.at_view(0)

@@ -21,11 +21,9 @@ class BagOfWords(Encoding):
         from sklearn.cluster import KMeans
         from threadpoolctl import threadpool_limits
 
-        sample = descriptors[
-            np.random.default_rng(seed).permutation(len(descriptors))[: self.sample]
-        ]
+        chosen = np.random.default_rng(seed).permutation(len(descriptors))[: self.sample]
         # Blank glass gives one descriptor many times over, which k-means would start from twice.
-        distinct = np.stack(list({row.tobytes(): row for row in sample}.values()))
+        distinct = np.stack(list({row.tobytes(): row for row in descriptors[chosen]}.values()))
         if len(distinct) <= self.words:
             words = np.resize(distinct, (self.words, distinct.shape[1]))
         else:

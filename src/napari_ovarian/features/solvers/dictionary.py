@@ -10,7 +10,7 @@ import numpy as np
 from napari_ovarian.features.solvers.lasso import lasso, unit_rows
 
 _BATCH = 1000
-_TWINS = 0.9
+_DUPLICATE = 0.9  # the correlation above which two atoms are nearly the same
 MEMORY = 0.7  # the weight that earlier batches, coded with worse atoms, keep at each step
 
 
@@ -39,15 +39,15 @@ class OnlineDictionary:
         self._restart(~used)
 
     def _restart(self, wasted: np.ndarray) -> None:
-        """Idle atoms start afresh, and so does one of the closest twins: a local minimum."""
+        """Replace the unused atoms, and one of a pair of duplicates, which is a local minimum."""
         likeness = np.abs(np.triu(self.atoms @ self.atoms.T, 1)).max(axis=1)
-        wasted[likeness.argmax()] |= likeness.max() > _TWINS
+        wasted[likeness.argmax()] |= likeness.max() > _DUPLICATE
         self.atoms[wasted] = self._drawn(wasted.sum())
         self.sample_products[wasted] = 0
         self._code_products[wasted] = self._code_products[:, wasted] = 0
 
     def _drawn(self, count: int) -> np.ndarray:
-        """Random samples, with a little noise so that none is zero or the twin of another."""
+        """Random samples, with a little noise so that none is zero or equal to another."""
         drawn = unit_rows(self._samples[self._rng.integers(len(self._samples), size=count)])
         return unit_rows(drawn + 0.1 * unit_rows(self._rng.standard_normal(drawn.shape, "f4")))
 

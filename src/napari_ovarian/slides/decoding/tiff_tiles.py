@@ -3,6 +3,7 @@
 import logging
 import math
 from collections.abc import Sequence
+from contextlib import suppress
 from functools import partial
 from pathlib import Path
 from typing import Any
@@ -120,11 +121,9 @@ class Tiles:
             return 255
         scales = []
         for index in range(0, self.count, self.count // 256 + 1):
-            try:
+            with suppress(*DECODING_ERRORS):
                 if (samples := self._samples(index)) is not None:
                     scales.append(full_scale(samples))
-            except DECODING_ERRORS:
-                continue
         return max(scales, default=65535)
 
     def _decode(self, white: float, row: int, column: int) -> Pixels:

@@ -180,14 +180,11 @@ class _Pyramid:
 
     def level(self, index: int) -> Level:
         shape, tile_shape = self._shape(index), (self.descriptor.tile_size,) * 2
+        extent = self.descriptor.shape[0] / 2**index, self.descriptor.shape[1] / 2**index
         file, decode = partial(self.file, index), partial(self._decode, index)
         if isinstance(self.path, Address):
-            return RemoteLevel(shape, tile_shape, file, decode, self._extent(index))
-
-        def pixels(row: int, column: int) -> Pixels:
-            return decode(row, column, file(row, column))
-
-        return Level(shape, tile_shape, pixels, self._extent(index))
+            return RemoteLevel(shape, tile_shape, file, decode, extent)
+        return Level(shape, tile_shape, lambda y, x: decode(y, x, file(y, x)), extent)
 
     def file(self, index: int, row: int, column: int) -> bytes:
         name = self._name(index, row, column)
@@ -216,13 +213,9 @@ class _Pyramid:
             digest.update(data or b"")
         return digest.digest()
 
-    def _extent(self, index: int) -> tuple[float, float]:
-        height, width = self.descriptor.shape
-        return height / 2**index, width / 2**index
-
     def _shape(self, index: int) -> Shape:
-        height, width = self._extent(index)
-        return math.ceil(height), math.ceil(width)
+        height, width = self.descriptor.shape
+        return math.ceil(height / 2**index), math.ceil(width / 2**index)
 
     def _tile_counts(self, index: int) -> list[int]:
         return [math.ceil(side / self.descriptor.tile_size) for side in self._shape(index)]
