@@ -88,7 +88,7 @@ def test_classify_prints_json_lines_and_fails_at_the_end(command, phantoms, fiel
 def test_names_with_markup_stay_text(command, phantoms, tmp_path, monkeypatch, terminal):
     monkeypatch.chdir(tmp_path)
     if terminal:
-        monkeypatch.setattr(progress, "ProgressLog", progress.ProgressBar)
+        monkeypatch.setattr(sys.stderr, "isatty", lambda: True)
         monkeypatch.setenv("TTY_COMPATIBLE", "1")
     shutil.copy(phantoms.slides["CC"], "[bold]a :smile:\x1b[2J.tif")
     model = "--model", phantoms.model_path

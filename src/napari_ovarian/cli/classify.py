@@ -1,4 +1,4 @@
-"""napari-ovarian classify"""
+"""The `classify` command."""
 
 import signal
 from collections.abc import Iterator
@@ -99,13 +99,9 @@ def say_result(result: "Result", as_json: bool = False, explain: bool = True) ->
     if as_json:
         print_json(result.to_json())
     elif result.status != "failed":
-        say(f"{result.slide}: {_verdict(result, explain)}")
-        for caution in result.cautions:
-            say(f"  {caution}")
+        _say_verdict("", result.slide, result, explain)
         for number, region in enumerate(result.regions, start=1):
-            say(f"  {region.name or f'Region {number}'}: {_verdict(region, False)}")
-            for caution in region.cautions:
-                say(f"    {caution}")
+            _say_verdict("  ", region.name or f"Region {number}", region, explain=False)
     if result.status == "failed":
         warn(result.reason)
     for remark in result.remarks:
@@ -121,7 +117,7 @@ def say_caveats(results: list["Result"]) -> None:
         say("\n".join(filter(None, dict.fromkeys([*caveats, "For research use only."]))))
 
 
-def _verdict(result: "Result", explain: bool) -> str:
+def _say_verdict(indent: str, name: str, result: "Result", explain: bool) -> None:
     from napari_ovarian.exports.composition import largest_first, share_of
 
     words = f"{result.headline}, on {result.area_mm2:.3g} mm² of tissue"
@@ -132,4 +128,6 @@ def _verdict(result: "Result", explain: bool) -> str:
         words += f": {', '.join(parts)}"
     if explain and result.reason and result.status != "mapped":
         words += f". {result.reason}"
-    return words
+    say(f"{indent}{name}: {words}")
+    for caution in result.cautions:
+        say(f"{indent}  {caution}")

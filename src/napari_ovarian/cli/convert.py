@@ -1,4 +1,4 @@
-"""napari-ovarian convert"""
+"""The `convert` command."""
 
 from pathlib import Path
 from typing import Annotated

@@ -1,4 +1,4 @@
-"""napari-ovarian demo"""
+"""The `demo` command."""
 
 from napari_ovarian.cli.classify import say_caveats, say_result
 from napari_ovarian.cli.shared import progress_bars, say, warn

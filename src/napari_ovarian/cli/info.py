@@ -1,4 +1,4 @@
-"""napari-ovarian info"""
+"""The `info` command."""
 
 from pathlib import Path
 from typing import Annotated

@@ -2,12 +2,13 @@
 
 import json
 import sys
-from collections.abc import Iterator, Mapping, Sequence
-from contextlib import contextmanager
+from collections.abc import Mapping, Sequence
+from contextlib import AbstractContextManager, nullcontext
 from typing import Annotated
 
 import typer
 
+from napari_ovarian.cli.progress import ProgressLog, progress_bar
 from napari_ovarian.parallel import Progress
 
 Mpp = Annotated[
@@ -69,10 +70,6 @@ def print_table(rows: Sequence[Mapping[str, object]]) -> None:
         say("  ".join(map(str.ljust, line, widths)).rstrip())
 
 
-@contextmanager
-def progress_bars() -> Iterator[Progress]:
-    """Progress with the time remaining, on standard error: a bar, or lines if that is a log."""
-    from napari_ovarian.cli.progress import ProgressBar, ProgressLog
-
-    with ProgressBar() if sys.stderr.isatty() else ProgressLog() as report:
-        yield report
+def progress_bars() -> AbstractContextManager[Progress]:
+    """A bar on a terminal, or lines if standard error is a log."""
+    return progress_bar() if sys.stderr.isatty() else nullcontext(ProgressLog())

@@ -1,4 +1,4 @@
-"""napari-ovarian view"""
+"""The `view` command."""
 
 import os
 import subprocess

@@ -33,7 +33,10 @@ class Row:
     mpp_is_fallback: bool = False  # whether `mpp` applies only if the file states no pixel size
 
     def open(self) -> Slide:
-        return open_slide(self.path, self.mpp, override=not self.mpp_is_fallback)
+        slide = open_slide(self.path, self.mpp, override=not self.mpp_is_fallback)
+        if self.mpp_assumed and slide.pixel_size == (self.mpp, self.mpp):
+            slide.mpp_source = "assumed"
+        return slide
 
     def with_mpp(self, mpp: float | None, one_of_several: bool) -> Self:
         """With the pixel size that was given for a whole run, unless the row states its own."""

@@ -50,7 +50,7 @@ def case_name(case: Case, history: History) -> str:
 def report_text(workup: Workup, history: History) -> str:
     with workup.as_signed(history) as signed:
         results = signed.results(signed.regions(history.as_signed))
-        return _text(signed, history, results, _flags(signed, history, results))
+        return _text(signed, history, results)
 
 
 def write_report(path: str | Path, workup: Workup, history: History) -> None:
@@ -71,7 +71,6 @@ def _page(workup: Workup, history: History) -> str:
 
     regions = workup.regions(history.as_signed)
     results = workup.results(regions)
-    flags = _flags(workup, history, results)
     pages = jinja2.Environment(
         loader=jinja2.PackageLoader("napari_ovarian.exports"),
         autoescape=True,
@@ -89,13 +88,13 @@ def _page(workup: Workup, history: History) -> str:
         note=workup.model.card.note,
         history=history,
         unsigned=unsigned_remark(history),
-        flags=flags,
+        flags=_flags(workup, history, results),
         at_odds=second_opinion.at_odds(results),
         premise=second_opinion.premise(results.values()),
         caveat=stains.CAVEAT,
         slides=[_slide(workup, history, result, regions) for result in results.values()],
         model=describe(workup.model),
-        text=_text(workup, history, results, flags),
+        text=_text(workup, history, results),
     )
 
 
@@ -117,9 +116,7 @@ def _flags(workup: Workup, history: History, results: Mapping[str, Result]) -> l
     return flags
 
 
-def _text(
-    workup: Workup, history: History, results: Mapping[str, Result], flags: Sequence[str]
-) -> str:
+def _text(workup: Workup, history: History, results: Mapping[str, Result]) -> str:
     lines = [case_name(workup.case, history)]
     for words, entry, read in history.reads:
         if read is history.latest:
@@ -133,9 +130,8 @@ def _text(
     for name, result in results.items():
         area = f", in {_mm2(result.area_mm2)} mm2 of tissue" if result.area_mm2 else ""
         lines.append(f"{name}: {result.headline}{area}.")
-    return "\n".join(
-        filter(None, [*lines, *flags, second_opinion.premise(results.values()), NOTICE])
-    )
+    lines += [*_flags(workup, history, results), second_opinion.premise(results.values()), NOTICE]
+    return "\n".join(filter(None, lines))
 
 
 def _panel(history: History) -> str:
@@ -164,7 +160,7 @@ def _slide(workup: Workup, history: History, result: Result, regions: Regions) -
         "heatmaps": heatmaps,
         "colours": dict(legend(result.maps[0].classes)) if rows else {},
         "fields": len(rows),
-        "pixel_sizes": [_pixel_size(row, workup.slides[row]) for row in rows],
+        "pixel_sizes": [_pixel_size(workup.slides[row]) for row in rows],
         "remarks": [remark for row in rows for remark in workup.slides[row].source.remarks],
         "patch_um": workup.model.card.geometry.patch_um,
         "evidence": {
@@ -177,11 +173,11 @@ def _slide(workup: Workup, history: History, result: Result, regions: Regions) -
     }
 
 
-def _pixel_size(row: Row, slide: Slide) -> str:
+def _pixel_size(slide: Slide) -> str:
     """The page names nothing in the slide's file."""
     if slide.mpp_source == slide.source.calibration.source:
         return f"{slide.mpp:.4g} µm, as the file states"
-    return f"{slide.mpp:.4g} µm, {'assumed' if row.mpp_assumed else slide.mpp_source}"
+    return f"{slide.mpp:.4g} µm, {slide.mpp_source}"
 
 
 def _heatmap(
@@ -217,11 +213,9 @@ def _embedded(picture: Image.Image) -> str:
 
 
 def _mm2(area: float) -> str:
-    return (
-        np.format_float_positional(area, 3, unique=False, fractional=False).rstrip(".")
-        if area
-        else "0"
-    )
+    """Three significant digits, and never an exponent."""
+    digits = np.format_float_positional(area, 3, unique=False, fractional=False)
+    return digits.rstrip(".") if area else "0"
 
 
 def _css(text: str) -> str:

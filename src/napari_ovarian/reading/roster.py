@@ -1,13 +1,12 @@
 """A worklist's cases, each with a code of its own, and which of them a record is about."""
 
-import hashlib
 from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
 from typing import Self
 
 from napari_ovarian.cohorts.rows import Row
-from napari_ovarian.reading.worklist import Case, cases_of
+from napari_ovarian.reading.worklist import Case, cases_of, code_of, path_code
 
 
 class Roster:
@@ -22,14 +21,12 @@ class Roster:
     @classmethod
     def of(cls, rows: Sequence[Row], folder: Path) -> Self:
         """A file that several cases list, such as a control, gives none of them its code."""
-        paths = {
-            case: {cases_of([row], folder)[0].code for row in case.rows}
-            for case in cases_of(rows, folder)
-        }
+        cases = cases_of(rows, folder)
+        paths = {case: {path_code(row.path, folder) for row in case.rows} for case in cases}
         listings = Counter(code for codes in paths.values() for code in codes)
         own = {case: [c for c in codes if listings[c] == 1] for case, codes in paths.items()}
         for case, codes in own.items():
-            case.code = min(codes) if codes else _another(case.code + case.own_name)
+            case.code = min(codes) if codes else code_of(case.code + case.own_name)
         _make_names_unique(own)
         return cls(own)
 
@@ -69,8 +66,4 @@ def _make_names_unique(cases: Iterable[Case]) -> None:
     holders = {case.blind_name: case for case in reversed(ordered)}
     for case in ordered:
         while holders.setdefault(case.blind_name, case) is not case:
-            case.code = _another(case.code)
-
-
-def _another(text: str) -> str:
-    return hashlib.sha256(text.encode(errors="replace")).hexdigest()[:16]
+            case.code = code_of(case.code)

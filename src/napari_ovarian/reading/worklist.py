@@ -103,7 +103,7 @@ def cases_of(rows: Sequence[Row], folder: Path) -> list[Case]:
     groups = groupby(lambda row: (row.case, None) if row.case else (None, row.slide), rows)
     cases = [
         Case(
-            min(_code(row.path, folder) for row in group),
+            min(path_code(row.path, folder) for row in group),
             tuple(concat(groupby(lambda row: row.slide, group).values())),
         )
         for group in groups.values()
@@ -118,11 +118,15 @@ def open_row(row: Row) -> Slide:
     return slide
 
 
-def _code(path: Location, folder: Path) -> str:
+def path_code(path: Location, folder: Path) -> str:
     """The same on any system, wherever the folder is."""
     if isinstance(path, Address):
         text = str(path)
     else:
         inside = path.relative_to(folder) if path.is_relative_to(folder) else path
         text = unicodedata.normalize("NFC", inside.as_posix())
+    return code_of(text)
+
+
+def code_of(text: str) -> str:
     return hashlib.sha256(text.encode(errors="replace")).hexdigest()[:16]

@@ -77,8 +77,7 @@ class JobRunner:
             with image.open() as slide:
                 regions, notes = image.regions(slide)
                 remarks += notes
-                if image.rows[0].mpp_assumed and slide.pixel_size == (image.rows[0].mpp,) * 2:
-                    slide.mpp_source = "assumed"
+                if slide.mpp_source == "assumed":
                     remarks.append(ASSUMED)
                 analysis = self._analysis(slide)
                 analysis.follow(regions)

@@ -2,8 +2,8 @@
 
 import logging
 import os
-from collections.abc import Iterable, Iterator, Sequence
-from contextlib import AbstractContextManager, nullcontext
+from collections.abc import Iterable, Sequence
+from contextlib import AbstractContextManager, nullcontext, suppress
 from dataclasses import dataclass, replace
 from pathlib import Path
 
@@ -25,6 +25,7 @@ from napari_ovarian.workflows.results_folder import ResultsFolder, by_slide
 
 Input = Slide | Cohort | str | Location
 Regions = Sequence[Region] | str | Path
+_Located = Slide | Cohort | Location
 _log = logging.getLogger(__name__)
 
 
@@ -68,7 +69,7 @@ def jobs_from(
         given(Path("these slides"), mpp, "")
     opened: dict[Location, Slide] = {}
     groups: dict[str, list[Row]] = {}
-    sources = list(_without_repeats(_without_clutter(list(inputs))))
+    sources = _without_repeats(_without_clutter(list(map(_located, inputs))))
     several = len(sources) > 1
     for source in sources:
         if isinstance(source, Slide):
@@ -87,30 +88,31 @@ def jobs_from(
                 )
     if not groups:
         raise OvarianError("There is no slide to classify; name a slide, a table or a folder.")
-    jobs = [Job(tuple(_images(rows, opened))) for rows in groups.values()]
+    jobs = [_job(rows, opened) for rows in groups.values()]
     return [_with_regions(jobs, regions)] if regions else jobs
 
 
 def is_many(source: Input) -> bool:
+    with suppress(OSError):  # Opening it will say why.
+        return isinstance(source, Cohort) or (not isinstance(source, Slide) and is_cohort(source))
+    return False
+
+
+def _located(source: Input) -> _Located:
     if isinstance(source, Slide | Cohort):
-        return isinstance(source, Cohort)
-    try:
-        return is_cohort(source)
-    except OSError:  # opening it will say why
-        return False
+        return source
+    return location(source) if is_many(source) else slide_location(source)
 
 
-def _without_clutter(inputs: list[Input]) -> list[Input]:
+def _without_clutter(sources: list[_Located]) -> list[_Located]:
     """A shell's `*` also names lock files, recycle bins and the results of an earlier run."""
-    reasons = [_why_no_slide(source) for source in inputs]
+    reasons = [_why_no_slide(one) if isinstance(one, Path) else None for one in sources]
     if reasons and all(reasons):
         raise OvarianError(reasons[0])
-    return [source for source, reason in zip(inputs, reasons, strict=True) if not reason]
+    return [source for source, reason in zip(sources, reasons, strict=True) if not reason]
 
 
-def _why_no_slide(source: Input) -> str | None:
-    if isinstance(source, Slide | Cohort) or not isinstance(path := location(source), Path):
-        return None
+def _why_no_slide(path: Path) -> str | None:
     if ResultsFolder(path).exists() and not (table_in(path) or read_folder(path)):
         return f"{path} holds results, not slides; open it with `view`."
     # A hidden folder is not in a shell's `*`, so it was named on purpose.
@@ -121,21 +123,14 @@ def _why_no_slide(source: Input) -> str | None:
     return None
 
 
-def _without_repeats(inputs: list[Input]) -> Iterator[Slide | Cohort | Location]:
+def _without_repeats(sources: list[_Located]) -> list[_Located]:
     """A shell's `*` names a MIRAX or Deep Zoom slide twice: by its file, and by its folder."""
-    named = [_located(source) for source in inputs]
-    paths = {os.path.normpath(i.absolute()): i for i in named if isinstance(i, Path)}
+    paths = {os.path.normpath(one.absolute()): one for one in sources if isinstance(one, Path)}
     kept = {source for path, source in paths.items() if f"{path}.mrxs" not in paths}
-    return (source for source in named if not isinstance(source, Path) or source in kept)
+    return [source for source in sources if not isinstance(source, Path) or source in kept]
 
 
-def _located(source: Input) -> Slide | Cohort | Location:
-    if isinstance(source, Slide | Cohort):
-        return source
-    return location(source) if is_many(source) else slide_location(source)
-
-
-def _rows(source: Slide | Cohort | Location) -> list[Row]:
+def _rows(source: _Located) -> list[Row]:
     if isinstance(source, Cohort):
         return list(source)
     if isinstance(source, Slide):
@@ -158,10 +153,10 @@ def _paths(rows: list[Row]) -> set[Location]:
     return {row.path for row in rows}
 
 
-def _images(rows: list[Row], opened: dict[Location, Slide]) -> Iterator[JobImage]:
+def _job(rows: list[Row], opened: dict[Location, Slide]) -> Job:
     """An image that is listed twice counts once."""
     images = groupby(lambda row: row.path, rows)
-    return (JobImage(tuple(listing), opened.get(path)) for path, listing in images.items())
+    return Job(tuple(JobImage(tuple(some), opened.get(path)) for path, some in images.items()))
 
 
 def _with_regions(jobs: list[Job], regions: Regions) -> Job:
