@@ -2,12 +2,15 @@ import json
 import shutil
 
 import pytest
+from PIL import Image
 
 from napari_ovarian.cli.app import run
+from napari_ovarian.demo.phantoms import draw_phantom
 from napari_ovarian.diagnosis.analysis import Analysis
+from napari_ovarian.exports.regions import write_regions
 from napari_ovarian.reading.records import Opinion
 from napari_ovarian.workflows.review import open_project
-from tests.reading.made import case_of, label_folders, read
+from tests.reading.made import case_of, label_folders, read, square, table
 
 
 @pytest.fixture
@@ -97,3 +100,37 @@ def test_a_signed_case_is_reported_with_the_model_that_it_was_signed_with(
     _, _, remark = command("report", folder, "--out", tmp_path / "out", "--model", "tissue")
     (page,) = (tmp_path / "out").iterdir()
     assert "Slide 1: MC (" in page.read_text(encoding="utf-8") and "signed with" in remark
+
+
+def test_slides_of_one_file_name_get_a_report_each(command, phantoms, tmp_path):
+    for subtype in "CC", "MC":
+        (tmp_path / subtype).mkdir()
+        slide = shutil.copy(phantoms.slides[subtype], tmp_path / subtype / "1.tif")
+        command("report", slide, "--out", tmp_path / "out", "--model", phantoms.model_path)
+    assert len(list((tmp_path / "out").iterdir())) == 2
+
+
+def test_a_report_made_while_a_slide_is_away_leaves_the_whole_one(command, folder, phantoms):
+    worklist, out = table(folder, "path,label", "MC/secret-MC.tif,MC"), folder.with_name("out")
+    record(worklist, phantoms.model, "A", MC="MC")
+    command("report", worklist, "--out", out)
+    (whole,) = out.iterdir()
+    before = whole.read_bytes()
+    (folder / "MC").rename(folder / "away")
+    status, pages, _ = command("report", worklist, "--out", out)
+    assert status == 1 and "incomplete" in pages and whole.read_bytes() == before
+
+
+def test_a_report_of_results_takes_the_pixel_size_given(command, phantoms, tmp_path):
+    Image.fromarray(draw_phantom("CC", 5, 400)).save(photograph := tmp_path / "a.png")
+    night, out = tmp_path / "night", tmp_path / "out"
+    assert command("classify", photograph, "--out", night, "--model", phantoms.model_path)[0] == 1
+    assert command("report", night, "--out", out, "--mpp", 1)[0] == 0
+    assert "1 µm, given by the user" in next(out.iterdir()).read_text(encoding="utf-8")
+
+
+def test_a_report_names_the_columns_and_annotations_left_out(command, folder, phantoms, caplog):
+    write_regions(folder / "r.geojson", [square(9), square(9000)])
+    worklist = table(folder, "path,regions,Remark", "CC/secret-CC.tif,r.geojson,x")
+    _, _, remarks = command("report", worklist, "--out", folder, "--model", phantoms.model_path)
+    assert "Left out 1 region" in remarks and "Columns not used: 'Remark'" in caplog.text

@@ -1,14 +1,17 @@
 import shutil
+from dataclasses import replace
 from pathlib import Path
 
 import pytest
 from PIL import Image
 
+from napari_ovarian import classify
 from napari_ovarian.errors import OvarianError
 from napari_ovarian.exports.regions import write_regions
 from napari_ovarian.parallel import silent
 from napari_ovarian.reading.history import History
 from napari_ovarian.reading.records import Look
+from napari_ovarian.reading.worklist import open_row
 from napari_ovarian.reading.workup import Workup
 from napari_ovarian.slides.opening import open_slide
 from napari_ovarian.workflows.review import open_project
@@ -116,3 +119,20 @@ def test_no_field_is_shown_twice_as_evidence(folder, phantoms):
     with Workup(project, project.cases[0], phantoms.model) as workup:
         workup.fill(workup.unfinished, silent)
         assert len(workup.exhibits("CC", workup.regions(History()), 4, 32)) == 1
+
+
+def test_an_image_listed_twice_counts_once_as_it_does_in_classify(folder, phantoms):
+    write_regions(folder / "a.geojson", [square(9)])
+    write_regions(folder / "b.geojson", [square(500, excluded=True)])
+    worklist = table(folder, "path,regions", *(f"CC/secret-CC.tif,{n}.geojson" for n in "ab"))
+    project = open_project(worklist)
+    with Workup(project, project.cases[0], phantoms.model) as workup:
+        workup.fill(workup.unfinished, silent)
+        (result,) = workup.results(workup.regions(History())).values()
+    assert result.area_mm2 == pytest.approx(classify(worklist, phantoms.model)[0].area_mm2)
+
+
+def test_an_assumed_pixel_size_is_not_said_to_be_the_users(folder):
+    (row,) = open_project(table(folder, "path,mpp", "CC/secret-CC.tif,0.5")).cases[0].rows
+    with open_row(row) as given, open_row(replace(row, mpp_assumed=True)) as assumed:
+        assert (given.mpp_source, assumed.mpp_source) == ("given by the user", "assumed")

@@ -1,4 +1,8 @@
+import json
+import os
 import shutil
+import subprocess
+import sys
 
 import pytest
 
@@ -43,3 +47,19 @@ def test_a_folder_that_cannot_be_written_stops_the_batch(phantoms, tmp_path):
     (tmp_path / "slides").write_text("A file, where the slides' folder belongs")
     with pytest.raises(OvarianError, match="Cannot write"):
         classify(list(phantoms.slides.values()), phantoms.model, out=tmp_path, heatmaps=())
+
+
+@pytest.mark.parametrize("name", ["crash.tif", "sound.tif"])
+def test_the_command_names_a_single_slide_that_crashes(phantoms, tmp_path, name):
+    (tmp_path / "sitecustomize.py").write_text(CRASHING_READER)
+    slide = shutil.copy(phantoms.slides["CC"], tmp_path / name)
+    done = subprocess.run(
+        [sys.executable, "-m", "napari_ovarian", "classify", slide, "--out", tmp_path, "--json"],
+        env=os.environ | {"PYTHONPATH": os.pathsep.join([str(tmp_path), *sys.path])},
+        capture_output=True,
+        text=True,
+    )
+    (result,) = (json.loads(line) for line in done.stdout.splitlines() if line.startswith("{"))
+    crashed = name == "crash.tif"
+    assert bool(done.returncode) == (result["status"] == "failed") == crashed
+    assert (f"{slide} crashed" in done.stderr) == crashed

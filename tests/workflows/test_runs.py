@@ -163,3 +163,12 @@ def test_a_shell_pattern_does_not_name_a_system_folder(phantoms, tmp_path):
     for path in tmp_path / "a.tif", tmp_path / "@eaDir" / "preview.tif":
         shutil.copy(phantoms.slides["CC"], path)
     assert len(classify(sorted(tmp_path.iterdir()), phantoms.model)) == 1
+
+
+def test_regions_given_for_a_table_leave_its_own_exclusions_in_force(run, slide):
+    excluded, drawn, table = (slide.with_name(name) for name in ("a.json", "b.json", "c.csv"))
+    write_regions(excluded, [Region(shapely.box(0, 0, 512, 512), excluded=True)])
+    write_regions(drawn, [Region(shapely.box(512, 512, 900, 900))])
+    table.write_text("path,regions\n1.tif,a.json\n")
+    both = run(table, regions=drawn)
+    assert len(both.regions) == 1 and both.area_mm2 == run(table).area_mm2

@@ -1,8 +1,9 @@
 """The `classify` command."""
 
+import json
 import signal
 from collections.abc import Iterator
-from contextlib import closing, contextmanager
+from contextlib import ExitStack, closing, contextmanager
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
@@ -14,6 +15,7 @@ from napari_ovarian.cli.shared import (
     Mpp,
     Scheduler,
     print_json,
+    printable,
     progress_bars,
     say,
     warn,
@@ -61,16 +63,21 @@ def classify(
     from napari_ovarian.exports.summary import disagreeing
     from napari_ovarian.workflows.batch import run_batch
     from napari_ovarian.workflows.catalogue import load_model
+    from napari_ovarian.workflows.isolation import reporting_a_crash
+    from napari_ovarian.workflows.job_runner import crashed
     from napari_ovarian.workflows.jobs import jobs_from
 
     jobs, results = jobs_from(slides, regions or (), mpp), []
-    with _saving_when_terminated(), progress_bars() as progress:
+    with _saving_when_terminated(), progress_bars() as progress, ExitStack() as stack:
         loaded = load_model(model, progress)
+        if len(jobs) == 1 and not scheduler:  # Only then is the slide read in this process.
+            crash = crashed(jobs[0], loaded)
+            line = f"{json.dumps(crash.to_json())}\n" if as_json else ""
+            stack.enter_context(reporting_a_crash(printable(crash.reason), line))
         batch = run_batch(jobs, loaded, out, quick, heatmaps, overwrite, scheduler, progress)
-        with closing(batch):
-            for result in batch:
-                results.append(result)
-                say_result(result, as_json, explain=len(jobs) == 1)
+        for result in stack.enter_context(closing(batch)):
+            results.append(result)
+            say_result(result, as_json, explain=len(jobs) == 1)
 
     for job, disagrees in zip(jobs, disagreeing([j.row for j in jobs], results), strict=True):
         if disagrees:

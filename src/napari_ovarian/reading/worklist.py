@@ -8,7 +8,7 @@ from contextlib import suppress
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from toolz import concat, groupby
+from toolz import concat, groupby, unique
 
 from napari_ovarian.cohorts.rows import Row
 from napari_ovarian.errors import OvarianError
@@ -26,6 +26,7 @@ class Case:
     fingerprints: tuple[str, ...] = ()  # of those that open, once someone has opened them
     aliases: dict[str, list[str]] = field(default_factory=dict)  # all of each slide's fingerprints
     review_folder: Path | None = None  # where aliases are noted, for every reader's computer
+    repeats: tuple[Row, ...] = ()  # rows that list an image again, with another label or regions
 
     @property
     def blind_name(self) -> str:
@@ -43,7 +44,11 @@ class Case:
 
     @property
     def labels(self) -> list[str]:
-        return list(dict.fromkeys(row.label for row in self.rows if row.label))
+        return list(dict.fromkeys(row.label for row in self.rows + self.repeats if row.label))
+
+    def region_files(self, image: Row) -> list[Path]:
+        rows = (row for row in self.rows + self.repeats if _image(row) == _image(image))
+        return list(dict.fromkeys(row.regions for row in rows if row.regions))
 
     @property
     def slides(self) -> dict[str, list[Row]]:
@@ -101,14 +106,16 @@ class Case:
 def cases_of(rows: Sequence[Row], folder: Path) -> list[Case]:
     """In the order of their codes, since tables and folders are often sorted by diagnosis."""
     groups = groupby(lambda row: (row.case, None) if row.case else (None, row.slide), rows)
-    cases = [
-        Case(
-            min(path_code(row.path, folder) for row in group),
-            tuple(concat(groupby(lambda row: row.slide, group).values())),
-        )
-        for group in groups.values()
-    ]
+    cases = []
+    for group in groups.values():
+        images = tuple(unique(concat(groupby(lambda row: row.slide, group).values()), _image))
+        code = min(path_code(row.path, folder) for row in images)
+        cases.append(Case(code, images, repeats=tuple(row for row in group if row not in images)))
     return sorted(cases, key=lambda case: case.code)
+
+
+def _image(row: Row) -> tuple[str, Location]:
+    return row.slide, row.path
 
 
 def open_row(row: Row) -> Slide:

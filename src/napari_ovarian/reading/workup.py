@@ -44,6 +44,7 @@ class Workup:
         self.slides: dict[Row, Slide] = {}
         self.analyses: dict[Row, Analysis] = {}
         self.problems: dict[Row, str] = {}
+        self.remarks: list[str] = []  # about the worklist's files of regions
         self._given: dict[Row, list[Region]] = {}
         self._saved: dict[Row, int] = {}
         for row in case.rows:
@@ -78,7 +79,7 @@ class Workup:
 
     def regions(self, history: History) -> dict[Row, list[Region]]:
         return {
-            row: history.regions(slide.fingerprint, self._given.get(row, ()))
+            row: history.regions(slide.fingerprint, self._given[row])
             for row, slide in self.slides.items()
         }
 
@@ -142,11 +143,13 @@ class Workup:
 
     def _open(self, row: Row) -> None:
         slide = self.slides[row] = open_row(row)
-        if row.regions:  # their names and classes could give the answer away
-            given = read_regions(row.regions, slide).regions
-            self._given[row] = [self._anonymous(region) for region in given]
+        given = self._given[row] = []
+        for path in self.case.region_files(row):
+            found = read_regions(path, slide)
+            given += map(self._anonymous, found.regions)  # Their names could give the answer away.
+            self.remarks += found.notes
         analysis = Analysis(slide, self.model)
-        analysis.follow(self._given.get(row, ()))
+        analysis.follow(given)
         for folder in (self.project.maps, *self.project.batch_maps):
             restore_map(folder, analysis)
         self.analyses[row], self._saved[row] = analysis, _done(analysis)

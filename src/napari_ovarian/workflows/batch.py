@@ -13,7 +13,7 @@ from napari_ovarian.models.model import Model
 from napari_ovarian.parallel import Progress, threaded
 from napari_ovarian.workflows.cluster import mapper_for, threads_of_task
 from napari_ovarian.workflows.isolation import Crash, Isolated, Work
-from napari_ovarian.workflows.job_runner import JobRunner
+from napari_ovarian.workflows.job_runner import JobRunner, crashed
 from napari_ovarian.workflows.jobs import Job
 from napari_ovarian.workflows.results_folder import ResultsFolder
 from napari_ovarian.workflows.runs import Run
@@ -95,7 +95,7 @@ def _here(
         try:
             result: Result = worker(job, partial(report, index))
         except Crash:
-            result = runner.crashed(job)
+            result = crashed(job, runner.model)
         finally:
             idle.put(worker)
         report(index, 1)
@@ -116,7 +116,7 @@ def _here(
 def _on_cluster(
     jobs: Sequence[Job], runner: JobRunner, scheduler: str, progress: Progress
 ) -> Generator[Result, None, None]:
-    with mapper_for(scheduler, progress, runner.crashed) as mapper:
+    with mapper_for(scheduler, progress, partial(crashed, model=runner.model)) as mapper:
         progress(STAGE, 0, len(jobs))
         for done, result in enumerate(mapper(partial(_on_worker, runner), jobs), start=1):
             progress(STAGE, done, len(jobs))

@@ -9,8 +9,8 @@ import pickle
 import signal
 import subprocess
 import sys
-from collections.abc import Callable
-from contextlib import suppress
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, suppress
 from typing import IO, Any, Self
 
 from napari_ovarian.errors import OvarianError
@@ -20,6 +20,12 @@ Report = Callable[[float], None]  # It is told the share that is done, and may r
 Work = Callable[[Any, Report], Any]
 
 _GONE = EOFError, OSError, pickle.UnpicklingError
+_WATCHER = """
+import sys
+if not sys.stdin.read():
+    print(sys.argv[1], file=sys.stderr)
+    print(sys.argv[2], end="")
+"""
 
 
 class Crash(Exception):
@@ -62,14 +68,10 @@ class Isolated:
         self.close()
 
     def _start(self) -> None:
-        self._process = subprocess.Popen(
-            [sys.executable, "-P", "-c", f"from {__name__} import serve; serve()"],
-            stdin=subprocess.PIPE,
+        self._process = _python(
+            ["-P", "-c", f"from {__name__} import serve; serve()"],
             stdout=subprocess.PIPE,
             env=os.environ | {"PYTHONPATH": os.pathsep.join(sys.path)},
-            # Ctrl-C is for the main process, which then stops this one in good order.
-            start_new_session=True,
-            creationflags=getattr(subprocess, "CREATE_NEW_PROCESS_GROUP", 0),
         )
         try:
             self._exchange(self._work)
@@ -86,6 +88,30 @@ class Isolated:
             return pickle.load(self._process.stdout)
         except _GONE as error:
             raise Crash from error
+
+
+@contextmanager
+def reporting_a_crash(error: str, output: str) -> Iterator[None]:
+    """If this process dies in the block, a small one outlives it to print an error and an output.
+
+    It starts far sooner than an `Isolated`, which has to import all the libraries again.
+    """
+    watcher = _python(["-I", "-S", "-c", _WATCHER, error, output])
+    try:
+        yield
+    finally:
+        watcher.communicate(b"finished")
+
+
+def _python(arguments: list[str], **settings: Any) -> "subprocess.Popen[bytes]":
+    """It does not receive Ctrl-C, so that the main process can stop it in good order."""
+    return subprocess.Popen(
+        [sys.executable, *arguments],
+        stdin=subprocess.PIPE,
+        start_new_session=True,
+        creationflags=getattr(subprocess, "CREATE_NEW_PROCESS_GROUP", 0),
+        **settings,
+    )
 
 
 def serve() -> None:

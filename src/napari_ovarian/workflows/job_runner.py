@@ -56,17 +56,10 @@ class JobRunner:
         except CannotWrite:
             raise
         except OvarianError as error:
-            return self._failed(job, str(error))
+            return _failed(job, self.model, str(error))
         except Exception as error:  # Even a fault of ours must not stop the other slides.
             cause = f"could not be classified ({error!r}); check the file, or report this error"
-            return self._failed(job, f"{job.row.slide} {cause}.")
-
-    def crashed(self, job: Job) -> Result:
-        cause = "crashed the program that read it; check the file, and that there is enough memory"
-        return self._failed(job, f"{job.row.slide} {cause}.")
-
-    def _failed(self, job: Job, reason: str) -> Result:
-        return Result("failed", reason=reason, slide=job.row.slide, model=self.model.checksum)
+            return _failed(job, self.model, f"{job.row.slide} {cause}.")
 
     def _classify(
         self, job: Job, report: Report, workers: int | None, draft: Path | None
@@ -165,6 +158,15 @@ class JobRunner:
 
     def _note(self, sampled: bool) -> str:
         return "; ".join(filter(None, [self.model.card.note, SAMPLED if sampled else ""]))
+
+
+def crashed(job: Job, model: Model) -> Result:
+    cause = "crashed the program that read it; check the file, and that there is enough memory"
+    return _failed(job, model, f"{job.row.slide} {cause}.")
+
+
+def _failed(job: Job, model: Model, reason: str) -> Result:
+    return Result("failed", reason=reason, slide=job.row.slide, model=model.checksum)
 
 
 def _steps(

@@ -1,6 +1,5 @@
 """Slides, paths and cohorts become jobs: one for each result."""
 
-import logging
 import os
 from collections.abc import Iterable, Sequence
 from contextlib import AbstractContextManager, nullcontext, suppress
@@ -10,7 +9,7 @@ from pathlib import Path
 from toolz import groupby
 
 from napari_ovarian.cohorts.clutter import is_clutter, is_never_slide
-from napari_ovarian.cohorts.cohort import AMBIGUOUS_ADDRESSES, Cohort, is_cohort, read_cohort
+from napari_ovarian.cohorts.cohort import AMBIGUOUS_ADDRESSES, Cohort, is_cohort
 from napari_ovarian.cohorts.rows import Row
 from napari_ovarian.cohorts.sources import read_folder, table_in
 from napari_ovarian.errors import OvarianError
@@ -22,11 +21,11 @@ from napari_ovarian.slides.pixel_size import given
 from napari_ovarian.slides.regions import Region
 from napari_ovarian.slides.slide import Slide
 from napari_ovarian.workflows.results_folder import ResultsFolder, by_slide
+from napari_ovarian.workflows.review import read_worklist
 
 Input = Slide | Cohort | str | Location
 Regions = Sequence[Region] | str | Path
 _Located = Slide | Cohort | Location
-_log = logging.getLogger(__name__)
 
 
 @dataclass(frozen=True)
@@ -138,10 +137,7 @@ def _rows(source: _Located) -> list[Row]:
         return [_lone_row(source.path, source.mpp if square else None)]
     if isinstance(source, Address) or not is_many(source):
         return [_lone_row(source, None)]
-    cohort = read_cohort(source)
-    for note in cohort.notes:
-        _log.warning(note)
-    return list(cohort)
+    return list(read_worklist(source))
 
 
 def _lone_row(path: Location, mpp: float | None) -> Row:
@@ -167,6 +163,7 @@ def _with_regions(jobs: list[Job], regions: Regions) -> Job:
             "each one's file in the `regions` column of a cohort table."
         )
     if isinstance(regions, str | Path):
-        rows = (replace(image.rows[0], regions=Path(regions).absolute()),)
+        listed = [row for row in image.rows if row.regions]  # A table's own regions still count.
+        rows = replace(image.rows[0], regions=Path(regions).absolute()), *listed
         return Job((replace(image, rows=rows),))
     return Job((replace(image, drawn=tuple(regions)),))

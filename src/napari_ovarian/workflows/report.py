@@ -14,7 +14,7 @@ from napari_ovarian.reading.history import History
 from napari_ovarian.reading.journal import Journal
 from napari_ovarian.reading.project import Project
 from napari_ovarian.reading.unmatched import unmatched_remark
-from napari_ovarian.reading.worklist import Case
+from napari_ovarian.reading.worklist import Case, code_of
 from napari_ovarian.reading.workup import Workup
 from napari_ovarian.slides.location import Address, Location, location
 from napari_ovarian.slides.opening import slide_location
@@ -42,11 +42,11 @@ def report(
     if is_cohort(source):
         project = open_project(source, mpp)
         journal, cases = _journal(project, reader), _cases(project, case)
+        if journal and case is None and (remark := unmatched_remark(journal, progress)):
+            yield remark
     else:
         project = _lone_slide(slide_location(source).absolute(), case, mpp)
         journal, cases = _journal(project, reader) if reader else None, project.cases
-    if journal and case is None and is_cohort(source):
-        yield from filter(None, [unmatched_remark(journal, progress)])
     if journal:
         asked, cases = len(cases), [one for one in cases if _is_revealed(journal, one)]
         if not cases:
@@ -60,21 +60,25 @@ def report(
     for number, one in enumerate(cases):
         progress("Writing reports", number, len(cases))
         history = journal.history(one) if journal else History()
-        path = Path(out, file_name(one, history, journal.reader if journal else ""))
         signed_with = project.signed_model(history, chosen)
         if model and signed_with is not chosen:
             yield f"{case_name(one, history)} is reported with the model that it was signed with."
         with Workup(project, one, signed_with) as workup:
             yield from map(OvarianError, workup.problems.values())
+            yield from (f"{case_name(one, history)}: {remark}" for remark in workup.remarks)
             if workup.analyses or history.reads:
+                path = Path(out, file_name(one, history, journal.reader if journal else ""))
+                if workup.problems:  # It must not take the place of a report of every slide.
+                    path = path.with_stem(f"{path.stem}-incomplete")
                 workup.fill(workup.unfinished, progress if len(cases) == 1 else silent)
                 write_report(path, workup, history)
                 yield path
 
 
 def file_name(case: Case, history: History, reader: str) -> str:
-    """With the case's code, since two cases may have one name."""
-    words = (case_name(case, history)[:60], reader[:30], case.code[:10])
+    """With a code, since two cases may have one name, and two folders a file of one name."""
+    code = code_of(f"{case.code} {case.review_folder}")
+    words = (case_name(case, history)[:60], reader[:30], code[:10])
     return re.sub(r"\W+", "-", " ".join(words)).strip("-") + ".html"
 
 

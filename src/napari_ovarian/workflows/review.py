@@ -1,5 +1,6 @@
 """Opening a worklist, with the batch results that there are for it."""
 
+import logging
 from contextlib import suppress
 from pathlib import Path
 
@@ -14,12 +15,20 @@ def open_project(worklist: str | Path, mpp: float | None = None) -> Project:
     """A worklist is a table, a folder of slides, or a folder that `classify` wrote."""
     results = ResultsFolder(Path(worklist).absolute())
     if results.exists():
-        return Project(results.cohort(), [results.maps], results.model())
-    cohort = read_cohort(worklist, mpp=mpp)
+        return Project(results.cohort().with_mpp(mpp), [results.maps], results.model())
+    cohort = read_worklist(worklist, mpp)
     near = _results_near(cohort)
     with suppress(OvarianError, IndexError):
         return Project(cohort, [results.maps for results in near], near[0].model())
     return Project(cohort)
+
+
+def read_worklist(path: str | Path, mpp: float | None = None) -> Cohort:
+    """A table or a folder of slides. The log says which of a table's columns were used."""
+    cohort = read_cohort(path, mpp=mpp)
+    for note in cohort.notes:
+        logging.getLogger(__name__).warning(note)
+    return cohort
 
 
 def _results_near(cohort: Cohort) -> list[ResultsFolder]:
