@@ -31,7 +31,7 @@ def test_a_read_after_an_early_look_is_not_blind(after):
     assert after(Look()).revealed
     history = after(read("EC"))
     assert history.looked_early
-    assert history.reads[0][0] == "Read after looking"
+    assert history.reads[0][0] == "Read after seeing the answers"
 
 
 def test_a_stain_can_be_corrected_or_withdrawn(after):

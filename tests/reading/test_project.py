@@ -136,3 +136,10 @@ def test_an_assumed_pixel_size_is_not_said_to_be_the_users(folder):
     (row,) = open_project(table(folder, "path,mpp", "CC/secret-CC.tif,0.5")).cases[0].rows
     with open_row(row) as given, open_row(replace(row, mpp_assumed=True)) as assumed:
         assert (given.mpp_source, assumed.mpp_source) == ("given by the user", "assumed")
+
+
+def test_a_map_past_the_limit_is_refused_as_it_is_in_classify(folder, phantoms, monkeypatch):
+    monkeypatch.setattr("napari_ovarian.diagnosis.patch_map.MOST_MAP_BYTES", 1000)
+    project = open_project(folder)
+    with Workup(project, project.cases[0], phantoms.model) as workup:
+        assert not workup.analyses and "check the pixel size" in str(workup.problems)

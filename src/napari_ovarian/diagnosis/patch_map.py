@@ -1,12 +1,19 @@
 """What a model says of each cell of a slide."""
 
+import math
 from dataclasses import dataclass, replace
 from enum import IntEnum
 from typing import Self
 
 import numpy as np
 
+from napari_ovarian.errors import OvarianError
+from napari_ovarian.models.model import Model
+from napari_ovarian.models.novelty import SIGNATURE
 from napari_ovarian.slides.grid import Grid
+from napari_ovarian.slides.slide import Slide
+
+MOST_MAP_BYTES = 1e9
 
 
 class State(IntEnum):
@@ -67,3 +74,15 @@ class PatchMap:
 
 
 Selection = tuple[PatchMap, np.ndarray]  # a map, and which of its cells count
+
+
+def check_map_size(slide: Slide, model: Model) -> None:
+    """Refuse a slide whose maps would fill the memory, as a mistyped pixel size can make them."""
+    cells = math.prod(model.card.geometry.grid(slide).shape)
+    maps = 3 if model.finder else 1
+    most = int(MOST_MAP_BYTES / maps / (4 * len(model.classes) + 2 * SIGNATURE + 9))
+    if cells > most:
+        raise OvarianError(
+            f"{slide.path} would have {cells:,} patches, and the limit for this model is "
+            f"{most:,}; check the pixel size, or cut the slide into parts."
+        )

@@ -81,7 +81,7 @@ class History:
             return f"Signed: {self.latest.diagnosis}, with changes to sign"
         if self.latest:
             return f"{'Signed' if self.signed else 'To sign'}: {self.latest.diagnosis}"
-        return "Looked early" if self.revealed else "To read"
+        return "Answers seen before reading" if self.revealed else "To read"
 
     @property
     def reads(self) -> list[tuple[str, Entry, Read]]:
@@ -93,7 +93,7 @@ class History:
                 if entry is not self.signature:
                     words += ", superseded"
             elif found or self.looked_early:
-                words = "Read after looking"
+                words = "Read after seeing the answers"
             else:
                 words = "Blind read"
             found.append((words, entry, read))

@@ -11,7 +11,7 @@ from napari_ovarian.cohorts.rows import Row
 from napari_ovarian.diagnosis.analysis import Analysis
 from napari_ovarian.diagnosis.drawn_tumour import outlines_tumour
 from napari_ovarian.diagnosis.evidence import Field, fields_for
-from napari_ovarian.diagnosis.patch_map import State
+from napari_ovarian.diagnosis.patch_map import State, check_map_size
 from napari_ovarian.diagnosis.result import Result, findings
 from napari_ovarian.diagnosis.saved import restore_map, save_map
 from napari_ovarian.errors import OvarianError
@@ -148,6 +148,7 @@ class Workup:
             found = read_regions(path, slide)
             given += map(self._anonymous, found.regions)  # Their names could give the answer away.
             self.remarks += found.notes
+        check_map_size(slide, self.model)
         analysis = Analysis(slide, self.model)
         analysis.follow(given)
         for folder in (self.project.maps, *self.project.batch_maps):

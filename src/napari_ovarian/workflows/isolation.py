@@ -10,8 +10,8 @@ import signal
 import subprocess
 import sys
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager, suppress
-from typing import IO, Any, Self
+from contextlib import AbstractContextManager, contextmanager, suppress
+from typing import IO, Any
 
 from napari_ovarian.errors import OvarianError
 from napari_ovarian.parallel import serial_blas
@@ -32,7 +32,7 @@ class Crash(Exception):
     """The process died while it had an item."""
 
 
-class Isolated:
+class Isolated(AbstractContextManager["Isolated"]):
     """Calls picklable work on one item at a time. Its process starts when it is needed."""
 
     def __init__(self, work: Work) -> None:
@@ -60,9 +60,6 @@ class Isolated:
         process, self._process = self._process, None
         if process:
             process.communicate()
-
-    def __enter__(self) -> Self:
-        return self
 
     def __exit__(self, *error: object) -> None:
         self.close()

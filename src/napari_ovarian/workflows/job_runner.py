@@ -1,6 +1,5 @@
 """Classifying one slide and writing its files, here or on a cluster's worker."""
 
-import math
 import time
 from collections.abc import Generator, Mapping, Sequence
 from contextlib import nullcontext
@@ -12,21 +11,19 @@ from typing import Any
 from napari_ovarian.diagnosis import quick, saved
 from napari_ovarian.diagnosis.aggregation import Patches
 from napari_ovarian.diagnosis.analysis import Analysis
-from napari_ovarian.diagnosis.patch_map import State
+from napari_ovarian.diagnosis.patch_map import State, check_map_size
 from napari_ovarian.diagnosis.result import Result, findings
 from napari_ovarian.errors import CannotWrite, OvarianError
 from napari_ovarian.exports.heatmaps import write_heatmap
 from napari_ovarian.exports.regions import write_regions
 from napari_ovarian.exports.tables import write_patches
 from napari_ovarian.models.model import Model
-from napari_ovarian.models.novelty import SIGNATURE
 from napari_ovarian.slides.regions import Region
 from napari_ovarian.slides.slide import Slide
 from napari_ovarian.workflows.isolation import Report
 from napari_ovarian.workflows.jobs import Job
 from napari_ovarian.workflows.results_folder import PATCHES, ResultsFolder
 
-MOST_MAP_BYTES = 1e9
 SAVE_SECONDS = 30  # the most work on a slide that a killed run loses
 PICTURE_PX = 480, 1600  # by the size of the slide, so that drawing costs less than classifying
 SEEN = "The model was trained on this image, so this verdict does not show how accurate it is."
@@ -119,14 +116,7 @@ class JobRunner:
         return saved.key_of(facts, self.quick, self.heatmaps)
 
     def _analysis(self, slide: Slide) -> Analysis:
-        cells = math.prod(self.model.card.geometry.grid(slide).shape)
-        maps = 3 if self.model.finder else 1
-        most = int(MOST_MAP_BYTES / maps / (4 * len(self.model.classes) + 2 * SIGNATURE + 9))
-        if cells > most:
-            raise OvarianError(
-                f"{slide.path} would have {cells:,} patches, and the limit for this model is "
-                f"{most:,}; check the pixel size, or cut the slide into parts."
-            )
+        check_map_size(slide, self.model)
         if self.out:
             return saved.saved_analysis(self.out.maps, slide, self.model)
         return Analysis(slide, self.model)
