@@ -61,7 +61,8 @@ class OverviewPanel(QFrame):
         self.move(6, 6)
         camera.moved.connect(self._update_zoom)
         camera.pointed.connect(self._update_readout)
-        state.analysis_changed.connect(self.readout.clear)
+        for signal in state.analysis_changed, camera.moved:
+            signal.connect(self.readout.clear)
         ruler.changed.connect(self._update_ruler)
         keep_updated(self._update, state.slide_changed)
 

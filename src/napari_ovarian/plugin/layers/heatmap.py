@@ -45,7 +45,7 @@ class Heatmap(QObject):
         self.classes, self.probability, self.left_out, self.file = slots
         self._shading = Shading(qt_viewer, slots, slide)
         # A caveat goes on the canvas, because napari cuts the middle out of a long layer name.
-        self.caveat = TextOverlay(position="top_right", font_size=9, box=True)
+        self.caveat = TextOverlay(position="top_right", font_size=7, box=True)
         viewer.canvas.overlays["caveat"] = self.caveat
         self.settings = HeatmapSettings()
         self._arrays: HeatmapArrays | None = None
@@ -107,7 +107,7 @@ class Heatmap(QObject):
             notes["Model"] = self._state.model.card.note
         if self.file.layer is not None:
             notes["Saved heatmap"] = self.file.layer.metadata["caveat"]
-        lines = [textwrap.fill(f"{what}: {note}", 70) for what, note in notes.items() if note]
+        lines = [textwrap.fill(f"{what}: {note}", 45) for what, note in notes.items() if note]
         self.caveat.update({"text": "\n".join(lines), "visible": bool(lines)})
 
     def _show_labels(self, grid: Grid, labels: list[np.ndarray]) -> None:

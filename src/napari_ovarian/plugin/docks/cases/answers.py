@@ -63,7 +63,9 @@ class AnswersPanel(QWidget):
         case, model, in_use = self._worklist.case, self._worklist.case_model, self._worklist.model
         found, verdict, facts = case.findings if case else CaseFindings(), [], []
         if case and case.revealed:
-            verdict, facts = [f"Model: {_headline(case)}"], [case.own_name, model.card.note]
+            verdict, facts = [f"Model: {_headline(case)}"], [f"Name: {case.own_name}"]
+            if model.card.note:
+                facts.append(f"Model: {model.card.note}.")
             if case.reference:
                 verdict.append(f"Reference: {listed(case.reference)}")
             if model is not in_use:
@@ -77,7 +79,7 @@ class AnswersPanel(QWidget):
         if found.disputed is not self._disputed:
             self._disputed = found.disputed
             pictures = [(e.picture, e.field.label, e) for e in found.disputed]
-            self.disputed.set(pictures, "Evidence for each diagnosis")
+            self.disputed.set(pictures, "Evidence (click to view)")
 
 
 def _line(image: VisibleImage, findings: CaseFindings) -> str:
@@ -95,7 +97,7 @@ def _headline(case: VisibleCase) -> str:
         return "still classifying…"
     if len(results) == 1:
         return headline(results[0])
-    words = second_opinion.case_call(results) or "no single diagnosis for the case"
+    words = second_opinion.case_call(results) or "no diagnosis for the case"
     return f"{words} (provisional)" if any(result.provisional for result in results) else words
 
 
@@ -107,7 +109,7 @@ def _flags(case: VisibleCase) -> list[str]:
     if read:
         agrees = [second_opinion.same(read.diagnosis, label) for label in case.reference]
         if agrees and not any(agrees):
-            flags.append(f"The reference diagnosis differs from yours, {read.diagnosis}.")
+            flags.append("Your diagnosis differs from the reference diagnosis.")
         flags += stains.unusual(read.diagnosis, case.history.stains)
     if case.findings.trained_on:
         flags.append(TRAINED_ON)

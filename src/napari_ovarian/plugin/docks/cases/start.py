@@ -14,7 +14,7 @@ INTRODUCTION = (
     "Open a folder of slides, a table that lists them, or a folder of results. For each case, you "
     "record your own diagnosis before you see the model's.\n"
 )
-SEPARATE = "Each reader has a separate record, and cannot see another's diagnosis before reading."
+SEPARATE = "Each reader has a separate record, and reads without seeing the others' diagnoses."
 PRIVATE = "The slides' folder is read-only, so your work is saved on this computer, in {}."
 
 

@@ -73,7 +73,7 @@ class RegionsTab(QWidget):
                     self._fill(index, *content)
         self._rows = rows
         no_diagnosis = rows and not state.model.card.diagnoses
-        self.hint.set(HINT if rows else EMPTY, NO_DIAGNOSIS if no_diagnosis else "")
+        self.hint.set(HINT if rows else EMPTY, f"\n{NO_DIAGNOSIS}" if no_diagnosis else "")
         self.undo.setEnabled(state.can_undo)
         self._update_selection()
 
