@@ -16,8 +16,8 @@ from napari_ovarian.diagnosis import mixtures
 from napari_ovarian.diagnosis.verdict import PREMISE
 from napari_ovarian.models.diagnoses import NO_DIAGNOSIS
 from napari_ovarian.plugin.docks.slide.model_chooser import OPEN
+from napari_ovarian.plugin.docks.wording import RESEARCH_USE
 from napari_ovarian.plugin.widgets import file_dialogs
-from napari_ovarian.plugin.widgets.styles import RESEARCH_USE
 from napari_ovarian.reading.blinding import AnonymousSlide
 from napari_ovarian.slides.opening import open_slide
 from napari_ovarian.slides.regions import Region

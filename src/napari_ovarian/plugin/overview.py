@@ -15,7 +15,6 @@ from napari_ovarian.plugin.camera import MAGNIFICATIONS, SlideCamera
 from napari_ovarian.plugin.layers.outlines import Ruler
 from napari_ovarian.plugin.slide_state import SlideState
 from napari_ovarian.plugin.widgets.basic import button, column, keep_updated, pixmap, row
-from napari_ovarian.plugin.widgets.styles import SMALL
 
 SIZE = 184, 120
 SEEN_FROM = 4  # Below this magnification, tissue does not count as seen.
@@ -54,7 +53,7 @@ class OverviewPanel(QFrame):
         first.setSpacing(2)
         second = row(self.zoom, self.readout, self.ruler, stretch=self.readout)
         column(self, first, second, self.map, margin=3)
-        self.setStyleSheet(f"* {{{SMALL}}} QPushButton {{padding: 2px; min-height: 12px;}}")
+        self.setStyleSheet("* {font-size: 8pt;} QPushButton {padding: 2px; min-height: 12px;}")
         self.setAttribute(Qt.WidgetAttribute.WA_NoMousePropagation)
         self.setCursor(Qt.CursorShape.ArrowCursor)
         self.setFixedWidth(SIZE[0] + 6)

@@ -145,10 +145,11 @@ class Pane(QObject):
         """Catch up with napari, in which a slide may be opened, deleted or given a pixel size."""
         self._sync_soon.cancel()
         newest, slide = next(reversed(self._slide_layers()), None), self.state.slide
+        blind = slide if self.state.blind else None
         if newest is self.layer:
             if newest is not None and slide and slide.pixel_size != self._pixel_size:
                 self._show(newest, None, self.state.regions)
-        elif newest is not None and self.state.is_blind_read_of(newest.metadata["slide"]):
+        elif newest and blind and blind.fingerprint == newest.metadata["slide"].fingerprint:
             self.viewer.layers.remove(newest)  # It would show the answer with no record of that.
         else:
             self._close_slides(keep=newest)

@@ -60,6 +60,6 @@ def _show_ovary_caption(viewer: napari.Viewer) -> None:
             overlay.visible = False
             viewer.layers.events.removed.disconnect(hide_when_closed)
 
-    overlay.update({"text": OVARY_CAPTION, "position": "bottom_left", "font_size": 9, "box": True})
+    overlay.update({"text": OVARY_CAPTION, "position": "bottom_left", "font_size": 7, "box": True})
     overlay.visible = True
     viewer.layers.events.removed.connect(hide_when_closed)

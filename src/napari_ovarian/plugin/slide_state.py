@@ -1,6 +1,5 @@
 """A pane's slide, model, regions and results. It has no widgets and needs no window."""
 
-import time
 from collections import deque
 from collections.abc import Callable, Sequence
 from dataclasses import replace
@@ -9,6 +8,7 @@ from typing import Any, Literal
 
 import shapely
 from qtpy.QtCore import QObject, Signal
+from superqt.utils import qthrottled
 
 from napari_ovarian.diagnosis.analysis import Analysis
 from napari_ovarian.diagnosis.result import Result, region_findings
@@ -16,13 +16,13 @@ from napari_ovarian.models.model import Model
 from napari_ovarian.parallel import Progress, cores
 from napari_ovarian.plugin import mapping
 from napari_ovarian.plugin.jobs import Jobs, error_message
-from napari_ovarian.reading.blinding import AnonymousSlide
+from napari_ovarian.reading.blinding import AnonymousSlide, without_path
 from napari_ovarian.slides.regions import Region
 from napari_ovarian.slides.slide import Slide
 
 # The jobs that fill the map, most urgent first. Each pauses for those before it.
 MAPPING_JOBS = "prepare", "view", "regions", "sample", "wide view", "slide"
-REPAINT_S = 0.2
+REPAINT_MS = 200
 
 Subject = Literal["slide", "view"] | int  # An int is the index of a region.
 
@@ -50,7 +50,7 @@ class SlideState(QObject):
         super().__init__(parent)
         self.jobs = Jobs(self)
         self.jobs.failed.connect(self._on_failure)
-        self.jobs.ticked.connect(self._on_tick)
+        self.jobs.ticked.connect(qthrottled(self._on_tick, REPAINT_MS, leading=False))
         self.model = model
         self.slide: Slide | None = None
         self.name = ""
@@ -58,17 +58,11 @@ class SlideState(QObject):
         self.subject: Subject = "slide"  # what the Review dock reports on
         self.spare_core = False  # whether one core is left free for drawing
         self._undo: deque[tuple[Region, ...]] = deque(maxlen=100)
-        self._repainted = 0.0
         self._reset(None)
 
     @property
     def blind(self) -> bool:
         return isinstance(self.slide, AnonymousSlide)
-
-    def is_blind_read_of(self, slide: Slide) -> bool:
-        return isinstance(self.slide, AnonymousSlide) and (
-            slide.fingerprint == self.slide.fingerprint
-        )
 
     @property
     def classes(self) -> tuple[str, ...]:
@@ -98,9 +92,7 @@ class SlideState(QObject):
         text = error_message(error)
         if self.blind:
             return "This slide cannot be read. The reason is hidden during a blind read."
-        for path in (self.slide.path.absolute(), self.slide.path) if self.slide else ():
-            text = text.replace(str(path), self.name)
-        return text
+        return without_path(text, self.slide.path, self.name) if self.slide else text
 
     def load(
         self,
@@ -292,8 +284,6 @@ class SlideState(QObject):
             self.map_changed.emit()
             self.result_changed.emit()
 
-        if not self.jobs.running(*MAPPING_JOBS):  # Short work is drawn once, when it is done.
-            self._repainted = time.monotonic()
         self.jobs.start(name, work, then, after=MAPPING_JOBS[: MAPPING_JOBS.index(name)])
 
     def _finish_result(self) -> None:
@@ -311,8 +301,7 @@ class SlideState(QObject):
             )
 
     def _on_tick(self) -> None:
-        if self.jobs.running(*MAPPING_JOBS) and time.monotonic() - self._repainted > REPAINT_S:
-            self._repainted = time.monotonic()
+        if self.jobs.running(*MAPPING_JOBS):
             self.map_changed.emit()
 
     def _on_failure(self, job: str, error: Exception) -> None:

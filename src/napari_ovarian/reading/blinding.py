@@ -4,7 +4,7 @@ The viewer's widgets get a case only from `visible_case`. Until the reader has c
 diagnosis or chosen to see the answers, what it returns does not contain them.
 """
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 from types import SimpleNamespace
@@ -17,6 +17,7 @@ from napari_ovarian.reading.history import History
 from napari_ovarian.reading.records import Opinion
 from napari_ovarian.reading.worklist import Case
 from napari_ovarian.reading.workup import Workup
+from napari_ovarian.slides.location import Location
 from napari_ovarian.slides.regions import Region
 from napari_ovarian.slides.slide import Slide
 
@@ -93,13 +94,8 @@ def visible_case(
     )
 
 
-def without_paths(text: str, cases: Iterable[Case]) -> str:
-    """An error message with each slide's path replaced by the code of its case."""
-    for case in cases:
-        for row in case.rows:
-            for path in row.path.absolute(), row.path:
-                text = text.replace(str(path), case.blind_name)
-    return text
+def without_path(text: str, path: Location, name: str) -> str:
+    return text.replace(str(path.absolute()), name).replace(str(path), name)
 
 
 def _without_answers(case: Case, history: History, workup: Workup | None) -> VisibleCase:

@@ -23,7 +23,7 @@ from napari_ovarian.plugin.controllers.case_loader import CaseLoader
 from napari_ovarian.plugin.jobs import Jobs, error_message
 from napari_ovarian.plugin.pane import Pane
 from napari_ovarian.reading.agreement import Agreement
-from napari_ovarian.reading.blinding import VisibleCase, visible_case, without_paths
+from napari_ovarian.reading.blinding import VisibleCase, visible_case, without_path
 from napari_ovarian.reading.case_findings import CaseFindings, case_findings
 from napari_ovarian.reading.history import History, edits
 from napari_ovarian.reading.journal import Journal
@@ -45,7 +45,7 @@ class WorklistController(QObject):
     worklist_changed = Signal()  # or its reader
     leaving = Signal()  # the last moment to record something about the case
     case_changed = Signal()  # when another is chosen, and again when it has opened
-    changed = Signal()  # the case's records, its results, or the image on screen
+    changed = Signal()  # the case, its records, its results, or the image on screen
     message = Signal(str)
 
     def __init__(self, pane: Pane) -> None:
@@ -64,6 +64,7 @@ class WorklistController(QObject):
         self._save_soon = qdebounced(self.save, NOTE_MS)
         self._loader.opened.connect(self._on_opened)
         self._loader.finished.connect(self._on_finished)
+        self.case_changed.connect(self.changed)
         self.jobs.failed.connect(self._on_failure)
         pane.state.slide_changed.connect(self._on_slide)
         pane.state.model_changed.connect(self._on_model)
@@ -430,7 +431,11 @@ class WorklistController(QObject):
 
     def _on_failure(self, job: str, error: Exception) -> None:
         """The work may have been on a case that is still to be read, so no path is shown."""
-        self.message.emit(without_paths(error_message(error), self._cases if self._journal else ()))
+        text = error_message(error)
+        for case in self._cases if self._journal else ():
+            for row in case.rows:
+                text = without_path(text, row.path, case.blind_name)
+        self.message.emit(text)
 
 
 def _joined(notes: dict[int, str]) -> str:

@@ -45,7 +45,7 @@ class Heatmap(QObject):
         self.classes, self.probability, self.left_out, self.file = slots
         self._shading = Shading(qt_viewer, slots, slide)
         # A caveat goes on the canvas, because napari cuts the middle out of a long layer name.
-        self.caveat = TextOverlay(position="top_right", font_size=7, box=True)
+        self.caveat = TextOverlay(position="bottom_left", font_size=7, box=True)
         viewer.canvas.overlays["caveat"] = self.caveat
         self.settings = HeatmapSettings()
         self._arrays: HeatmapArrays | None = None

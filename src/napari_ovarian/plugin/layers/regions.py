@@ -9,8 +9,7 @@ import numpy as np
 import shapely
 from napari.layers import Shapes
 from napari.qt import QtViewer
-from qtpy.QtCore import Signal
-from superqt.utils import qdebounced
+from qtpy.QtCore import QTimer, Signal
 
 from napari_ovarian.exports.colours import class_colours
 from napari_ovarian.plugin.layers.outlines import Outlines, darker, headline
@@ -41,9 +40,10 @@ class RegionsLayer(Outlines):
         self._shapes: list[_Shape] = []
         self._outlines: list[shapely.Geometry] = []
         self._styled: object = None
-        self._redrawing = self._edits_waiting = False
+        self._redrawing = False
         # napari is still in the middle of a gesture when it reports an edit.
-        self._take_edits_soon = qdebounced(self.take_edits, 0)
+        self._edited = QTimer(self)
+        self._edited.timeout.connect(self.take_edits)
         self.viewer.layers.selection.events.active.connect(self._on_tool)
         state.slide_changed.connect(self._on_slide)
         state.result_changed.connect(self._update)
@@ -68,7 +68,7 @@ class RegionsLayer(Outlines):
 
     def take_edits(self) -> None:
         """Make the regions what the layer now shows."""
-        self._set_edits_waiting(False)
+        self._edited.stop()
         layer, regions = self.layer, list(self.state.regions)
         if layer is None or is_mid_gesture(layer):
             return
@@ -110,20 +110,13 @@ class RegionsLayer(Outlines):
     def _active(self) -> Any:
         return self.viewer.layers.selection.active
 
-    def _set_edits_waiting(self, waiting: bool) -> None:
-        self._edits_waiting = waiting
-        if waiting:
-            self._take_edits_soon()
-        else:
-            self._take_edits_soon.cancel()
-
     def _is_stray_click(self, vertices: np.ndarray) -> bool:
         """napari makes a tiny shape of a click without a drag."""
         sides = np.ptp(vertices, axis=0) * self.layer.scale * self.viewer.scene.camera.zoom
         return bool(sides.min() < LEAST_PX)
 
     def _on_slide(self) -> None:
-        self._set_edits_waiting(False)
+        self._edited.stop()
         self.slot.clear()
         self._shapes, self._outlines = [], []
         self.tool_changed.emit()
@@ -146,7 +139,7 @@ class RegionsLayer(Outlines):
         elif self._outlines != [region.outline for region in state.regions]:
             self._redraw()
             self._restyle()
-        elif not self._edits_waiting and self.layer.nshapes == len(self._shapes):
+        elif not self._edited.isActive() and self.layer.nshapes == len(self._shapes):
             self._restyle()
 
     def _redraw(self) -> None:
@@ -193,12 +186,12 @@ class RegionsLayer(Outlines):
         if event.action == "removed":
             gone = set(event.data_indices)
             self._shapes = [shape for i, shape in enumerate(self._shapes) if i not in gone]
-        self._set_edits_waiting(True)
+        self._edited.start(0)
 
     def _on_selection(self) -> None:
         if self.layer is not None and self.layer.nshapes > len(self._shapes) and self.tool in EDITS:
-            self._set_edits_waiting(True)  # napari gives no other sign of a paste.
-        if self.layer is not None and not self._edits_waiting and not self._redrawing:
+            self._edited.start(0)  # napari gives no other sign of a paste.
+        if self.layer is not None and not self._edited.isActive() and not self._redrawing:
             for i in list(self.layer.selected_data)[:1]:
                 if i < len(self._shapes) and self._shapes[i].region < len(self.state.regions):
                     self.state.set_subject(self._shapes[i].region)

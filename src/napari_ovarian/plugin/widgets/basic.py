@@ -19,15 +19,23 @@ from qtpy.QtWidgets import (
     QWidget,
 )
 
+STYLES = {
+    "plain": "",
+    "heading": "font-weight: bold;",
+    "headline": "font-weight: bold; font-size: 13pt;",
+    "small": "font-size: 8pt;",
+    "warning": "border-left: 3px solid #E69F00; padding-left: 4px;",
+}
+
 
 class Text(QLabel):
     """A wrapping label of plain text, which takes no room while it is empty."""
 
-    def __init__(self, text: str = "", style: str = "") -> None:
+    def __init__(self, text: str = "", style: str = "plain") -> None:
         super().__init__(text)
         self.setTextFormat(Qt.TextFormat.PlainText)
         self.setWordWrap(True)
-        self.setStyleSheet(style)
+        self.setStyleSheet(STYLES[style])
         self.setMinimumWidth(1)  # A long word must not widen the dock.
         if not text:
             self.hide()

@@ -9,7 +9,6 @@ from qtpy.QtGui import QIcon
 from qtpy.QtWidgets import QGridLayout, QToolButton, QWidget
 
 from napari_ovarian.plugin.widgets.basic import Text, column, pixmap, tooltip
-from napari_ovarian.plugin.widgets.styles import HEADING, SMALL
 
 SIDE = 64
 PICTURE_PX = 2 * SIDE  # This is sharp on a high-density screen too.
@@ -22,7 +21,7 @@ class Gallery(QWidget):
 
     def __init__(self, columns: int = 4) -> None:
         super().__init__()
-        self.heading = Text(style=HEADING)
+        self.heading = Text(style="heading")
         self.buttons: list[QToolButton] = []
         self._columns, self._grid = columns, QGridLayout()
         self._grid.setColumnStretch(columns, 1)
@@ -38,7 +37,7 @@ class Gallery(QWidget):
         for i, (rgb, caption, item) in enumerate(pictures):
             one = QToolButton()
             one.setToolButtonStyle(Qt.ToolButtonStyle.ToolButtonTextUnderIcon)
-            one.setStyleSheet(f"QToolButton {{{SMALL} padding: 0; border: 0;}}")
+            one.setStyleSheet("QToolButton {font-size: 8pt; padding: 0; border: 0;}")
             one.setIcon(QIcon(pixmap(rgb)))
             one.setIconSize(QSize(SIDE, SIDE))
             one.setFixedWidth(SIDE + 6)

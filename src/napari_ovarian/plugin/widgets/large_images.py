@@ -6,10 +6,11 @@ from concurrent.futures import ThreadPoolExecutor, wait
 from pathlib import Path
 
 from qtpy.QtCore import Qt
-from qtpy.QtWidgets import QApplication, QFileDialog, QMessageBox, QProgressDialog, QWidget
+from qtpy.QtWidgets import QApplication, QMessageBox, QProgressDialog, QWidget
 
 from napari_ovarian.errors import OvarianError
 from napari_ovarian.parallel import Progress
+from napari_ovarian.plugin.widgets.file_dialogs import file_to_save
 from napari_ovarian.slides.opening import open_slide
 from napari_ovarian.slides.slide import Slide
 
@@ -37,10 +38,7 @@ def ask_where(parent: QWidget, slide: Slide) -> Path | None:
     if answer != QMessageBox.StandardButton.Yes:
         return None
     suggestion = slide.source.files[0].with_name(f"{slide.path.stem}-pyramid.ome.tif")
-    chosen, _ = QFileDialog.getSaveFileName(
-        parent, "Save the converted image", str(suggestion), "OME-TIFF (*.ome.tif)"
-    )
-    return Path(chosen) if chosen else None
+    return file_to_save(parent, "Save the copy", str(suggestion), {"OME-TIFF": ".ome.tif"})
 
 
 def _wait_for(parent: QWidget, text: str, work: Callable[[Progress], None]) -> None:

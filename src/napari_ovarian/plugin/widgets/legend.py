@@ -7,8 +7,6 @@ from qtpy.QtCore import QEvent, QRect, Qt
 from qtpy.QtGui import QColor, QPainter
 from qtpy.QtWidgets import QWidget
 
-from napari_ovarian.plugin.widgets.styles import SMALL
-
 
 class LegendEntry(NamedTuple):
     name: str
@@ -28,7 +26,7 @@ class Legend(QWidget):
 
     def set_entries(self, entries: Sequence[LegendEntry]) -> None:
         self.entries = list(entries)
-        if (style := SMALL if len(entries) > self.ROOMY else "") != self.styleSheet():
+        if (style := "font-size: 8pt;" if len(entries) > self.ROOMY else "") != self.styleSheet():
             self.setStyleSheet(style)
             self.ensurePolished()
         self.setFixedHeight(len(entries) * self._line)

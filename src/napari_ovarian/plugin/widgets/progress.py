@@ -1,10 +1,10 @@
 """A progress bar for background jobs."""
 
-import time
 from collections.abc import Callable, Sequence
 
 from qtpy.QtCore import Qt
 from qtpy.QtWidgets import QProgressBar, QWidget
+from superqt.utils import qthrottled
 
 from napari_ovarian.plugin.jobs import Jobs
 from napari_ovarian.plugin.widgets.basic import button, column, row
@@ -17,7 +17,7 @@ class JobProgress(QWidget):
         self, jobs: Jobs, names: Sequence[str], cancel: Callable[[], object], keep_room: bool = True
     ) -> None:
         super().__init__()
-        self._jobs, self._names, self._next = jobs, names, 0.0
+        self._jobs, self._names = jobs, names
         self.bar, self.cancel = QProgressBar(), button("Cancel", cancel)
         self.bar.setAlignment(Qt.AlignmentFlag.AlignCenter)
         column(self, row(self.bar, self.cancel))
@@ -25,15 +25,12 @@ class JobProgress(QWidget):
         policy.setRetainSizeWhenHidden(keep_room)
         self.setSizePolicy(policy)
         self.hide()
-        jobs.ticked.connect(self._update)
+        jobs.ticked.connect(qthrottled(self._update, 250))  # Each change redraws the whole window.
 
     def _update(self) -> None:
         report = next(filter(None, map(self._jobs.progress, self._names)), None)
-        if report and not self.isHidden() and time.monotonic() < self._next:
-            return
         self.setVisible(report is not None)
         if report:
-            self._next = time.monotonic() + 0.25  # Each change redraws the whole window.
             stage, done, total = report
             self.bar.setFormat(f"{stage}: %p%" if stage else "Preparing…")
             self.bar.setValue(100 * done // max(total, 1))

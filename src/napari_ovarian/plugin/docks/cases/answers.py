@@ -10,7 +10,6 @@ from napari_ovarian.plugin.controllers.worklist import WorklistController
 from napari_ovarian.plugin.layers.outlines import headline
 from napari_ovarian.plugin.widgets.basic import Text, column, keep_updated
 from napari_ovarian.plugin.widgets.gallery import Gallery
-from napari_ovarian.plugin.widgets.styles import HEADING, SMALL, WARNING
 from napari_ovarian.reading import second_opinion, stains
 from napari_ovarian.reading.blinding import VisibleCase, VisibleImage
 from napari_ovarian.reading.case_findings import PATCHES, CaseFindings
@@ -28,7 +27,7 @@ class SlideList(QListWidget):
         self.setHorizontalScrollBarPolicy(Qt.ScrollBarPolicy.ScrollBarAlwaysOff)
         self.itemClicked.connect(self._choose)
         self.itemActivated.connect(self._choose)
-        keep_updated(self._update, worklist.changed, worklist.case_changed)
+        keep_updated(self._update, worklist.changed)
 
     def _choose(self, item: QListWidgetItem) -> None:
         self._worklist.show_image(self.row(item))
@@ -52,12 +51,12 @@ class AnswersPanel(QWidget):
         super().__init__()
         self._worklist = worklist
         self._disputed: object = None
-        self.verdict, self.facts = Text(style=HEADING), Text(style=SMALL)
-        self.flags, self.premise = Text(style=WARNING), Text(style=SMALL)
+        self.verdict, self.facts = Text(style="heading"), Text(style="small")
+        self.flags, self.premise = Text(style="warning"), Text(style="small")
         self.disputed = Gallery(PATCHES)
         column(self, self.verdict, self.facts, self.flags, self.disputed, self.premise)
         self.disputed.chosen.connect(worklist.show_evidence)
-        keep_updated(self._update, worklist.changed, worklist.case_changed)
+        keep_updated(self._update, worklist.changed)
 
     def _update(self) -> None:
         case, model, in_use = self._worklist.case, self._worklist.case_model, self._worklist.model

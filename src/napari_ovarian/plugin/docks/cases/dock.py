@@ -11,7 +11,6 @@ from napari_ovarian.plugin.docks.cases.tabs.case_list import CaseListTab
 from napari_ovarian.plugin.docks.cases.tabs.read import ReadTab
 from napari_ovarian.plugin.docks.cases.tabs.stains import StainsTab
 from napari_ovarian.plugin.widgets.basic import Text, button, column, keep_updated, row, scrolling
-from napari_ovarian.plugin.widgets.styles import HEADING, WARNING
 from napari_ovarian.plugin.workstation import Workstation
 
 LONGEST_MESSAGE = 600  # A faulty table can have a thousand problems.
@@ -30,7 +29,7 @@ class CasesDock(QWidget):
         self.tabs.addTab(scrolling(self.stains), "Stains")
         self.tabs.addTab(self.agreement, "Agreement")
 
-        self.title, self.message = Text(style=HEADING), Text(style=WARNING)
+        self.title, self.message = Text(style="heading"), Text(style="warning")
         self.title.setAlignment(Qt.AlignmentFlag.AlignCenter)
         self.previous = button("Back", lambda: worklist.step(-1), "The previous case (Page Up)")
         self.next = button("Next", lambda: worklist.step(1), "The next case (Page Down)")

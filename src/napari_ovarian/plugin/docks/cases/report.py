@@ -9,7 +9,6 @@ from qtpy.QtWidgets import QLineEdit, QWidget
 from napari_ovarian.plugin.controllers.worklist import WorklistController
 from napari_ovarian.plugin.widgets import file_dialogs
 from napari_ovarian.plugin.widgets.basic import Text, button, column, keep_updated, row
-from napari_ovarian.plugin.widgets.styles import SMALL
 from napari_ovarian.reading.records import Name
 
 
@@ -17,7 +16,7 @@ class ReportControls(QWidget):
     def __init__(self, worklist: WorklistController) -> None:
         super().__init__()
         self._worklist = worklist
-        self.name, self.status = QLineEdit(), Text(style=SMALL)
+        self.name, self.status = QLineEdit(), Text(style="small")
         self.name.setMaxLength(200)
         self.name.setToolTip("The report contains no other identifier of the patient")
         self.page = button("Save report…", self._save_page)

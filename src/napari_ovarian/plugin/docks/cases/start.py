@@ -5,10 +5,9 @@ from qtpy.QtWidgets import QWidget
 from napari_ovarian.cohorts.tables import SUFFIXES
 from napari_ovarian.plugin.controllers.worklist import WorklistController
 from napari_ovarian.plugin.docks.cases.controls import NoWheelComboBox
-from napari_ovarian.plugin.docks.wording import count_of
 from napari_ovarian.plugin.widgets import file_dialogs
 from napari_ovarian.plugin.widgets.basic import Text, button, column, keep_updated, row
-from napari_ovarian.plugin.widgets.styles import HEADING, SMALL
+from napari_ovarian.text import count_of
 
 INTRODUCTION = (
     "Open a folder of slides, a table that lists them, or a folder of results. For each case, you "
@@ -22,11 +21,11 @@ class StartPage(QWidget):
     def __init__(self, worklist: WorklistController) -> None:
         super().__init__()
         self._worklist = worklist
-        self.status, self.place = Text(style=HEADING), Text(style=SMALL)
+        self.status, self.place = Text(style="heading"), Text(style="small")
         self.reader, self.begin = NoWheelComboBox("Your name"), button("Start", self._begin)
         self.who = QWidget()
         naming = row(self.reader, self.begin, stretch=self.reader)
-        column(self.who, naming, Text(SEPARATE, SMALL), self.place)
+        column(self.who, naming, Text(SEPARATE, "small"), self.place)
         opening = row(button("Open folder…", self._folder), button("Open table…", self._table))
         column(self, Text(INTRODUCTION), opening, self.status, self.who).addStretch()
         if typed := self.reader.lineEdit():

@@ -11,10 +11,10 @@ from napari_ovarian.plugin.docks.slide.tabs.evidence import EvidenceTab
 from napari_ovarian.plugin.docks.slide.tabs.findings import FindingsTab
 from napari_ovarian.plugin.docks.slide.tabs.patch import PatchTab
 from napari_ovarian.plugin.docks.slide.tabs.regions import RegionsTab
+from napari_ovarian.plugin.docks.wording import RESEARCH_USE
 from napari_ovarian.plugin.slide_state import MAPPING_JOBS
 from napari_ovarian.plugin.widgets.basic import Text, button, column, keep_updated, row, scrolling
 from napari_ovarian.plugin.widgets.progress import JobProgress
-from napari_ovarian.plugin.widgets.styles import HEADING, RESEARCH_USE, SMALL, WARNING
 from napari_ovarian.plugin.workstation import Workstation
 
 
@@ -23,8 +23,8 @@ class ReviewDock(QWidget):
         super().__init__()
         self._pane = pane = Workstation.of(napari_viewer).pane
         self._state = state = pane.state
-        self.title, self.scale = Text(style=HEADING), Text(style=SMALL)
-        self.message, self.models = Text(style=WARNING), ModelChooser(state)
+        self.title, self.scale = Text(style="heading"), Text(style="small")
+        self.message, self.models = Text(style="warning"), ModelChooser(state)
         self.view = button("View", self.classify_view, "Classify what is on the screen")
         self.regions = button("Regions", self.classify_regions, "Classify the drawn regions")
         self.slide = button("Slide", self.classify_slide, "Classify the whole slide")
@@ -44,7 +44,7 @@ class ReviewDock(QWidget):
         self.tabs.addTab(scrolling(self.patch), "Patch")
 
         self.controls, self.files = HeatmapControls(state, pane.heatmap, pane.ready), FileMenu(pane)
-        notice = Text(RESEARCH_USE, SMALL)
+        notice = Text(RESEARCH_USE, "small")
         column(
             self,
             *(self.title, self.scale, self.models),

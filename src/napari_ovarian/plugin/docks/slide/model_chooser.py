@@ -11,7 +11,6 @@ from napari_ovarian.plugin.slide_state import SlideState
 from napari_ovarian.plugin.widgets import file_dialogs
 from napari_ovarian.plugin.widgets.basic import Text, column, drop_down, keep_updated, row
 from napari_ovarian.plugin.widgets.progress import JobProgress
-from napari_ovarian.plugin.widgets.styles import SMALL
 from napari_ovarian.workflows.catalogue import NAMES, load_model
 
 OPEN = "Open a model file…"
@@ -23,7 +22,7 @@ class ModelChooser(QWidget):
         self._state = state
         self._jobs = Jobs(self)  # The demo model's training goes on when another slide is opened.
         self._known: dict[str, Model | str] = {name: name for name in NAMES}
-        self.box, self.note = drop_down(), Text(style=SMALL)
+        self.box, self.note = drop_down(), Text(style="small")
         busy = JobProgress(self._jobs, ["model"], self._jobs.cancel, keep_room=False)
         column(self, row("Model", self.box), self.note, busy)
         self.box.activated.connect(self._choose)

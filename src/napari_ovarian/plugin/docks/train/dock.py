@@ -7,9 +7,9 @@ from napari_ovarian.models.model import Model
 from napari_ovarian.plugin.docks.train.tabs.card import CardTab
 from napari_ovarian.plugin.docks.train.tabs.cohort import CohortTab
 from napari_ovarian.plugin.docks.train.tabs.teach import TeachTab
+from napari_ovarian.plugin.docks.wording import RESEARCH_USE
 from napari_ovarian.plugin.jobs import Jobs
 from napari_ovarian.plugin.widgets.basic import Text, column, keep_updated, scrolling
-from napari_ovarian.plugin.widgets.styles import RESEARCH_USE, SMALL
 from napari_ovarian.plugin.workstation import Workstation
 
 BLIND = (
@@ -32,10 +32,10 @@ class TrainDock(QWidget):
         self.tabs.addTab(scrolling(self.cohort), "Cohort")
         self.tabs.addTab(self.card, "Model card")
         self.notice = Text()
-        column(self, self.notice, self.tabs, Text(RESEARCH_USE, SMALL), margin=4)
+        column(self, self.notice, self.tabs, Text(RESEARCH_USE, "small"), margin=4)
         self.setSizePolicy(self.tabs.sizePolicy())
         self.cohort.trained.connect(self._show_card)
-        keep_updated(self._update, self._worklist.case_changed, self._worklist.changed)
+        keep_updated(self._update, self._worklist.changed)
 
     def _show_card(self, model: Model, remarks: list[str]) -> None:
         self.card.show_model(model, remarks)

@@ -8,7 +8,6 @@ from superqt.utils import qdebounced
 
 from napari_ovarian.plugin.controllers.worklist import WorklistController
 from napari_ovarian.plugin.widgets.basic import Text, button, column, keep_updated, pixmap, row
-from napari_ovarian.plugin.widgets.styles import WARNING
 
 SIDE = 44
 
@@ -24,7 +23,7 @@ class CaseListTab(QWidget):
         self.list.setIconSize(QSize(SIDE, SIDE))
         self.list.setUniformItemSizes(True)
         self.list.setHorizontalScrollBarPolicy(Qt.ScrollBarPolicy.ScrollBarAlwaysOff)
-        self.tally, self.unmatched = Text(), Text(style=WARNING)
+        self.tally, self.unmatched = Text(), Text(style="warning")
         self.blind = QCheckBox("Hide answers until I commit")
         self.blind.setToolTip("If this is off, the cases that you open do not count as blind reads")
         self.leave = button("Close", worklist.change_reader, "Change the reader or the worklist")
@@ -37,7 +36,7 @@ class CaseListTab(QWidget):
         self.list.itemActivated.connect(self._choose)
         self.blind.toggled.connect(lambda on: setattr(worklist, "reads_blind", on))
         keep_updated(self._fill, worklist.worklist_changed)
-        keep_updated(self._update, worklist.case_changed, worklist.changed)
+        keep_updated(self._update, worklist.changed)
 
     def showEvent(self, event: QEvent | None) -> None:
         self._update()

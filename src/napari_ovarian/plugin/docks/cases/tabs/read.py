@@ -10,7 +10,6 @@ from napari_ovarian.plugin.docks.cases.controls import SingleClickButton
 from napari_ovarian.plugin.docks.cases.diagnosis_form import DiagnosisForm
 from napari_ovarian.plugin.docks.cases.report import ReportControls
 from napari_ovarian.plugin.widgets.basic import Text, button, column, keep_updated, row, scrolling
-from napari_ovarian.plugin.widgets.styles import HEADING, SMALL
 from napari_ovarian.reading.records import Look, Read
 
 COMMIT = "Commit records your blind read permanently, and then shows the model's result."
@@ -27,7 +26,7 @@ class ReadTab(QWidget):
         super().__init__()
         self._worklist = worklist
         self._filled_for: object = None
-        self.status, self.heading, self.reads = Text(), Text(style=HEADING), Text(style=SMALL)
+        self.status, self.heading, self.reads = Text(), Text(style="heading"), Text(style="small")
         self.slides, self.answers = SlideList(worklist), AnswersPanel(worklist)
         self.form, self.report = DiagnosisForm(), ReportControls(worklist)
         self.commit = SingleClickButton("Commit")

@@ -8,7 +8,6 @@ from napari_ovarian.cohorts.rows import listed
 from napari_ovarian.plugin.controllers.worklist import WorklistController
 from napari_ovarian.plugin.docks.cases.controls import NoWheelComboBox
 from napari_ovarian.plugin.widgets.basic import Text, column, keep_updated
-from napari_ovarian.plugin.widgets.styles import HEADING, WARNING
 from napari_ovarian.reading import second_opinion, stains
 from napari_ovarian.reading.history import History
 from napari_ovarian.reading.records import Stain
@@ -22,8 +21,8 @@ class StainsTab(QWidget):
     def __init__(self, worklist: WorklistController) -> None:
         super().__init__()
         self._worklist = worklist
-        self.heading, self.advice = Text(style=HEADING), Text()
-        self.unsigned, self.unusual = Text(style=WARNING), Text(style=WARNING)
+        self.heading, self.advice = Text(style="heading"), Text()
+        self.unsigned, self.unusual = Text(style="warning"), Text(style="warning")
         form = QFormLayout()
         form.setFieldGrowthPolicy(QFormLayout.FieldGrowthPolicy.AllNonFixedFieldsGrow)
         self.results: dict[str, NoWheelComboBox] = {}
@@ -34,13 +33,13 @@ class StainsTab(QWidget):
             form.addRow(marker, box)
         layout = column(
             self,
-            *(Text("Immunostain results", HEADING), form, self.unsigned, self.unusual),
+            *(Text("Immunostain results", "heading"), form, self.unsigned, self.unusual),
             *(self.heading, self.advice),
             Text(f"{stains.CAVEAT} These results do not change the model's verdict."),
         )
         layout.setSpacing(8)
         layout.addStretch()
-        keep_updated(self._update, worklist.changed, worklist.case_changed)
+        keep_updated(self._update, worklist.changed)
 
     def _record(self, marker: str, index: int) -> None:
         case, result = self._worklist.case, self.results[marker].itemText(index) if index else ""

@@ -14,7 +14,6 @@ from napari_ovarian.plugin.layers.heatmap_arrays import LEFT_OUT
 from napari_ovarian.plugin.slide_state import SlideState, Subject
 from napari_ovarian.plugin.widgets.basic import Text, column, drop_down, keep_updated
 from napari_ovarian.plugin.widgets.legend import Legend, LegendEntry
-from napari_ovarian.plugin.widgets.styles import HEADING, SMALL, WARNING
 
 PROVISIONAL = "Provisional: based on a sample of the tissue until the whole slide is classified."
 NEXT_STEP = {
@@ -28,10 +27,10 @@ class FindingsTab(QWidget):
         super().__init__()
         self._state, self._heatmap = state, heatmap
         self.subject = drop_down()
-        self.headline = Text(style=f"{HEADING} font-size: 13pt;")
-        self.provisional, self.reason = Text(style=WARNING), Text()
-        self.cautions, self.premise = Text(style=WARNING), Text(style=SMALL)
-        self.tissue, self.left_out = Text(style=HEADING), Text(style=HEADING)
+        self.headline = Text(style="headline")
+        self.provisional, self.reason = Text(style="warning"), Text()
+        self.cautions, self.premise = Text(style="warning"), Text(style="small")
+        self.tissue, self.left_out = Text(style="heading"), Text(style="heading")
         self.probabilities, self.composition, self.causes = Legend(), Legend(), Legend()
         column(
             self,

@@ -22,7 +22,6 @@ from napari_ovarian.plugin.slide_state import SlideState
 from napari_ovarian.plugin.widgets.basic import Text, column, keep_updated, pixmap, row
 from napari_ovarian.plugin.widgets.gallery import PICTURE_PX, Gallery, Thumbnail
 from napari_ovarian.plugin.widgets.legend import Legend, LegendEntry
-from napari_ovarian.plugin.widgets.styles import SMALL
 
 STILL_MS = 150  # The pointer must be still for this long before its patch is explained.
 HINT = "Point at the heatmap to see a patch's probabilities. Click to find similar patches."
@@ -33,7 +32,7 @@ class PatchTab(QWidget):
         super().__init__()
         self._state, self._selected = state, selected
         self._cell: evidence.Cell | None = None
-        self.heading, self.caption, self.classes = Text(), Text(style=SMALL), Text()
+        self.heading, self.caption, self.classes = Text(), Text(style="small"), Text()
         self.plain, self.highlighted, self.probabilities = QLabel(), QLabel(), Legend()
         self.similar, self.examples = Gallery(), Gallery()
         pictures = row(self.plain, self.highlighted)

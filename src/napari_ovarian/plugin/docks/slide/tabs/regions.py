@@ -17,7 +17,6 @@ from napari_ovarian.plugin.layers.outlines import headline
 from napari_ovarian.plugin.layers.regions import RegionsLayer
 from napari_ovarian.plugin.slide_state import SlideState
 from napari_ovarian.plugin.widgets.basic import Text, button, column, keep_updated, row, tooltip
-from napari_ovarian.plugin.widgets.styles import SMALL
 
 NAME, AREA, FINDINGS = range(3)
 EMPTY = "Choose a shape above, and draw a region on the slide."
@@ -38,7 +37,7 @@ class RegionsTab(QWidget):
         table.setHorizontalHeaderLabels(["Name", "mm²", "Findings"])
         table.setSelectionBehavior(table.SelectionBehavior.SelectRows)
         table.setSelectionMode(table.SelectionMode.SingleSelection)
-        table.setStyleSheet(SMALL)
+        table.setStyleSheet("font-size: 8pt;")
         table.setMinimumHeight(60)
         table.setColumnWidth(NAME, 88)
         table.setColumnWidth(AREA, 44)
@@ -49,7 +48,7 @@ class RegionsTab(QWidget):
         down.hide()
         self.tumour = QCheckBox("Treat the selected region as tumour")
         self.tumour.setToolTip("Subtype all of it, even where the model found no tumour")
-        self.hint = Text(style=SMALL)
+        self.hint = Text(style="small")
         edits = row(self.editing, self.delete, self.undo)
         for place, share in enumerate((2, 1, 1)):
             edits.setStretch(place, share)

@@ -10,9 +10,8 @@ from napari_ovarian.models.card import Validation
 from napari_ovarian.models.model import Model
 from napari_ovarian.models.summary import describe
 from napari_ovarian.plugin.slide_state import SlideState
-from napari_ovarian.plugin.widgets.basic import button, column, keep_updated
+from napari_ovarian.plugin.widgets.basic import STYLES, button, column, keep_updated
 from napari_ovarian.plugin.widgets.matrix import matrix_html
-from napari_ovarian.plugin.widgets.styles import WARNING
 
 
 class CardTab(QWidget):
@@ -36,7 +35,7 @@ class CardTab(QWidget):
             parts.append(f"<p><b>{escape(heading)}:</b> {escape(text)}</p>")
             if heading == "Measured on" and model.card.validation:
                 parts.append(_matrix(model.card.validation))
-        notes = [f'<p style="{WARNING}">{escape(remark)}</p>' for remark in remarks]
+        notes = [f'<p style="{STYLES["warning"]}">{escape(remark)}</p>' for remark in remarks]
         self.text.setHtml("".join([*notes, *parts]))
 
     def _update(self) -> None:

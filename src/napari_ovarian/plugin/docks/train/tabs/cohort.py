@@ -16,7 +16,6 @@ from napari_ovarian.plugin.jobs import Jobs, error_message
 from napari_ovarian.plugin.widgets import file_dialogs
 from napari_ovarian.plugin.widgets.basic import Text, button, column, drop_down, keep_updated, row
 from napari_ovarian.plugin.widgets.progress import JobProgress
-from napari_ovarian.plugin.widgets.styles import WARNING
 from napari_ovarian.slides.pixel_size import ALLOWED
 
 INTRODUCTION = (
@@ -50,7 +49,7 @@ class CohortTab(QWidget):
         self.pictures = CheckBox(text="Keep example pictures in the model")
         self.pictures.tooltip = "They appear in the Patch tab, for anyone who has the model's file"
         self.start = button("Train and save as…", self._ask_where)
-        self.problem = Text(style=WARNING)
+        self.problem = Text(style="warning")
         self.problem.setTextInteractionFlags(Qt.TextInteractionFlag.TextSelectableByMouse)
         self.overview = QPlainTextEdit()
         self.overview.setReadOnly(True)

@@ -9,14 +9,13 @@ from napari_ovarian.exports.colours import class_colours
 from napari_ovarian.models.file import SUFFIX
 from napari_ovarian.plugin.controllers.teaching import TeachingController
 from napari_ovarian.plugin.docks.drawing_tools import DRAWING, ToolButtons
-from napari_ovarian.plugin.docks.wording import count_of
 from napari_ovarian.plugin.layers.regions import MOVE, RegionsLayer
 from napari_ovarian.plugin.slide_state import SlideState
 from napari_ovarian.plugin.widgets import file_dialogs
 from napari_ovarian.plugin.widgets.basic import Text, button, column, drop_down, keep_updated, row
 from napari_ovarian.plugin.widgets.legend import Legend, LegendEntry
 from napari_ovarian.plugin.widgets.progress import JobProgress
-from napari_ovarian.plugin.widgets.styles import SMALL, WARNING
+from napari_ovarian.text import count_of
 
 SUGGESTED = "Tumour", "Stroma", "Necrosis", "Normal", "Fat"
 INTRODUCTION = (
@@ -42,7 +41,7 @@ class TeachTab(QWidget):
         self.relabel = button("Give the selected region this class", self._relabel)
         self.learn = button("", lambda: teaching.set_active(not teaching.active))
         self.learn.setCheckable(True)
-        self.classes, self.status, self.problem = Legend(), Text(), Text(style=WARNING)
+        self.classes, self.status, self.problem = Legend(), Text(), Text(style="warning")
         self.save = button("Save as a model…", self._save)
         self.forget = button("Start again", teaching.forget, "The regions stay on their slides")
         column(
@@ -50,7 +49,7 @@ class TeachTab(QWidget):
             *(Text(INTRODUCTION), row("Class", self.label), self.tools, self.relabel),
             *(self.learn, JobProgress(teaching.jobs, ["teach"], teaching.jobs.cancel)),
             *(self.problem, self.classes, self.status, row(self.save, self.forget)),
-            Text(CAVEAT, SMALL),
+            Text(CAVEAT, "small"),
         ).addStretch()
         self.label.currentTextChanged.connect(self._on_label)
         layer.tool_changed.connect(self._on_tool)
