@@ -23,7 +23,12 @@ from scripts.atlas import SLIDES
 IMAGES = Path(__file__).parents[1] / "docs" / "images"
 OVARY = SLIDES["ovarianserousmicropapillary/HE"]
 PAPILLAE = shapely.box(12_900, 19_900, 14_500, 21_500)
-EXAMPLES = []
+EXAMPLES = [
+    ("Tumour", (13_480, 20_580, 13_720, 20_900)),
+    ("Tumour", (13_820, 21_200, 14_020, 21_480)),
+    ("Stroma", (14_140, 19_920, 14_420, 20_200)),
+    ("Stroma", (14_160, 21_100, 14_280, 21_420)),
+]
 
 
 class Window:
@@ -77,7 +82,6 @@ def ovarian_slide(window: Window) -> None:
     state.set_regions([Region(PAPILLAE.centroid.buffer(900), "Papillae")])
     review.tabs.setCurrentWidget(review.region_list)
     save("region", window.grab())
-    print(state.result.composition, state.result.regions[0].composition, sep="\n")
 
     pane.open(ovary, regions=[Region(shapely.box(*box), label=name) for name, box in EXAMPLES])
     pane.camera.frame(PAPILLAE)

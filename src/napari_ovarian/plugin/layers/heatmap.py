@@ -107,7 +107,7 @@ class Heatmap(QObject):
             notes["Model"] = self._state.model.card.note
         if self.file.layer is not None:
             notes["Saved heatmap"] = self.file.layer.metadata["caveat"]
-        lines = [textwrap.fill(f"{what}: {note}", 45) for what, note in notes.items() if note]
+        lines = [textwrap.fill(f"{what}: {note}", 50) for what, note in notes.items() if note]
         self.caveat.update({"text": "\n".join(lines), "visible": bool(lines)})
 
     def _show_labels(self, grid: Grid, labels: list[np.ndarray]) -> None:

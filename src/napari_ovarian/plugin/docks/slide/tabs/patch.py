@@ -126,12 +126,9 @@ class PatchTab(QWidget):
         pictured = [(picture, label, None) for label, picture in examples if picture is not None]
         self.examples.set(pictured, "Most similar training patches")
         counts = Counter(label for label, picture in examples if picture is None)
-        classes = ", ".join(f"{label} ({count})" for label, count in counts.most_common())
+        classes = ", ".join(f"{n} labelled {label}" for label, n in counts.most_common())
         self.classes.set(
-            f"The {counts.total()} most similar training patches were labelled {classes}. This "
-            "model was saved without their pictures."
-            if counts
-            else ""
+            f"Most similar training patches (not pictured): {classes}." if counts else ""
         )
 
 
