@@ -47,7 +47,9 @@ def test_regions_drawn_on_a_real_slide_are_mapped(viewer, pane, state, dock, set
     np.testing.assert_allclose(state.regions[0].outline.bounds, (1500, 900, 2300, 1500), atol=9)
     layer = pane.heatmap.classes.layer
     cells = shapely.points((np.argwhere(layer.data) + 0.5) * state.analysis.map.grid.step)
-    assert len(cells) > 100 and state.regions[0].outline.contains(cells).all()
+    rim = state.model.card.context.reach * max(state.analysis.map.grid.step)
+    assert state.regions[0].outline.contains(cells).sum() > 100
+    assert state.regions[0].outline.buffer(rim, join_style="mitre").contains(cells).all()
     assert page.table.item(0, 1).text() == "0.12" and "%" in page.table.item(0, 2).text()
     for text in NO_DIAGNOSIS, RESEARCH_USE, state.model.card.note[1:], "0.499 µm":
         assert text in readable(dock)

@@ -129,7 +129,7 @@ def test_a_wide_view_is_previewed_from_its_centre_and_then_refined(
     offsets = np.concatenate([cells for cells, side in state.previews if side == sides[0]])
     assert (np.diff(np.hypot(*(offsets * analysis.map.grid.step - size / 2).T)) >= 0).all()
 
-    arrays, tissue = HeatmapArrays(analysis.map), analysis.map.state != State.EMPTY
+    arrays, tissue = HeatmapArrays(analysis), analysis.map.state != State.EMPTY
     assert arrays.update(ClassFilter(), state.previews)
     assert sum(predicted) < 0.05 * tissue.sum() and (arrays.labels[0] > 0)[tissue].mean() > 0.8
     assert not arrays.labels[0][~tissue].any()

@@ -87,7 +87,7 @@ def visible_case(
         case.blind_name,
         history,
         _images(workup, history) if workup else (),
-        list(workup.problems.values()) if workup else (),
+        [*workup.problems.values(), *workup.remarks] if workup else (),
         case.own_name,
         case.labels,
         findings or CaseFindings(),

@@ -95,7 +95,7 @@ class Heatmap(QObject):
 
     def _on_analysis(self) -> None:
         analysis = self._state.analysis
-        self._arrays = HeatmapArrays(analysis.map) if analysis else None
+        self._arrays = HeatmapArrays(analysis) if analysis else None
         for slot in self.probability, self.left_out, self.file:
             slot.clear()
         self._repaint()

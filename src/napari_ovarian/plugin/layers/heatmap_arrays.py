@@ -7,6 +7,7 @@ import numpy as np
 import shapely
 
 from napari_ovarian.diagnosis.analysis import Analysis
+from napari_ovarian.diagnosis.context import within_reach
 from napari_ovarian.diagnosis.patch_map import PatchMap, State
 from napari_ovarian.plugin.mapping import Preview
 from napari_ovarian.slides.tissue.mask import Kind
@@ -36,8 +37,9 @@ def pyramid(shape: tuple[int, int]) -> list[np.ndarray]:
 
 
 class HeatmapArrays:
-    def __init__(self, patch_map: PatchMap) -> None:
-        self.map = patch_map
+    def __init__(self, analysis: Analysis) -> None:
+        self.map = patch_map = analysis.map
+        self._context = analysis.model.card.context
         self.labels = pyramid(patch_map.grid.shape)  # as PatchMap.labels
         self.percent = pyramid(patch_map.grid.shape)  # the probability of the class that is shown
         self.shown = ClassFilter()
@@ -49,6 +51,13 @@ class HeatmapArrays:
         changed = [self._spread(*previews.popleft()) for _ in range(len(previews))]
         new = np.flatnonzero((self.map.state.ravel() > State.PENDING) & ~self._done)
         self._done[new], self._source[new] = True, new + 1
+        if self._context and len(new):  # A new cell changes the probabilities around it.
+            shape = self.map.grid.shape
+            near = within_reach(
+                np.stack(np.unravel_index(new, shape), 1), self._context.reach, shape
+            )
+            new = np.ravel_multi_index(tuple(near.T), shape)
+            new = new[self._done[new]]
         if shown != self.shown:
             self.shown, changed = shown, [np.flatnonzero(self._source)]
         cells = np.concatenate([*changed, new])
