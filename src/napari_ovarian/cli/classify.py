@@ -125,13 +125,11 @@ def say_caveats(results: list["Result"]) -> None:
 
 
 def _say_verdict(indent: str, name: str, result: "Result", explain: bool) -> None:
-    from napari_ovarian.exports.composition import largest_first, share_of
-
     words = f"{result.headline}, on {result.area_mm2:.3g} mm² of tissue"
     if result.provisional:
         words += " (provisional: from a sample)"
-    shares = {name: share_of(result, name) for name in largest_first(result)}
-    if parts := [f"{name} {as_percent(share)}" for name, share in shares.items() if share > 0.005]:
+    parts = [f"{name} {as_percent(part)}" for name, part in result.shares.items() if part > 0.005]
+    if parts:
         words += f": {', '.join(parts)}"
     if explain and result.reason and result.status != "mapped":
         words += f". {result.reason}"

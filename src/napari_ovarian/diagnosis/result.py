@@ -33,6 +33,12 @@ class Result(Verdict):
     patches_csv: str | None = None
     maps: Sequence[PatchMap] = field(default=(), repr=False, compare=False)  # one for each field
 
+    @property
+    def shares(self) -> dict[str, float]:
+        """The classes that have any area, largest first, each with its share of the tissue."""
+        ranked = sorted(self.composition.items(), key=lambda item: -item[1])
+        return {name: mm2 / self.area_mm2 for name, mm2 in ranked if mm2}
+
     def to_json(self) -> dict[str, Any]:
         """Everything but the maps, as plain data."""
         plain = {f.name: getattr(self, f.name) for f in fields(self) if f.name != "maps"}

@@ -20,9 +20,7 @@ from napari_ovarian.diagnosis.analysis import Analysis
 from napari_ovarian.diagnosis.patch_map import PatchMap
 from napari_ovarian.diagnosis.result import Result, counted
 from napari_ovarian.exports.colours import legend
-from napari_ovarian.exports.composition import largest_first, share_of
 from napari_ovarian.exports.pictures import heatmap_picture
-from napari_ovarian.models.model import Model
 from napari_ovarian.models.subtypes import SUBTYPES
 from napari_ovarian.models.summary import describe
 from napari_ovarian.percentages import as_percent, as_probability
@@ -80,7 +78,6 @@ def _page(workup: Workup, history: History) -> str:
     )
     pages.filters |= {"spelt_out": spelt_out, "panel": _panel, "css": _css, "mm2": _mm2}
     pages.filters |= {"percent": as_percent, "probability": as_probability}
-    pages.filters |= {"share_of": share_of, "largest_first": largest_first}
     return pages.get_template("report.html").render(
         name=case_name(workup.case, history),
         today=datetime.now().astimezone(),
@@ -126,7 +123,9 @@ def _text(workup: Workup, history: History, results: Mapping[str, Result]) -> st
     if history.as_signed.stains:
         lines.append(f"Immunostains: {_panel(history.as_signed)}. {stains.CAVEAT}")
     lines.append(unsigned_remark(history))
-    lines.append(f"Model: {_identity(workup.model)}.")
+    model = workup.model
+    note = f"; {model.card.note}" if model.card.note else ""
+    lines.append(f"Model: {model.name}, {model.checksum[:12]}{note}.")
     for name, result in results.items():
         area = f", in {_mm2(result.area_mm2)} mm2 of tissue" if result.area_mm2 else ""
         lines.append(f"{name}: {result.headline}{area}.")
@@ -136,10 +135,6 @@ def _text(workup: Workup, history: History, results: Mapping[str, Result]) -> st
 
 def _panel(history: History) -> str:
     return ", ".join(f"{marker} {result}" for marker, result in history.stains.items())
-
-
-def _identity(model: Model) -> str:
-    return "; ".join(filter(None, (f"{model.name}, {model.checksum[:12]}", model.card.note)))
 
 
 def _slide(workup: Workup, history: History, result: Result, regions: Regions) -> dict[str, Any]:

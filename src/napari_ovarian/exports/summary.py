@@ -5,7 +5,6 @@ from pathlib import Path
 
 from napari_ovarian.cohorts.rows import Row
 from napari_ovarian.diagnosis.result import Result, discordant
-from napari_ovarian.exports.composition import largest_first, share_of
 from napari_ovarian.exports.tables import write_table
 from napari_ovarian.models.model import Model
 from napari_ovarian.percentages import as_percent
@@ -54,7 +53,7 @@ def write_summary(path: Path, rows: Sequence[Row], results: Sequence[Result], mo
             "model_checksum": result.model,
             "patches_csv": result.patches_csv,
             **{
-                f"percent_{name}": round(100 * share_of(result, name), 2)
+                f"percent_{name}": round(100 * result.shares.get(name, 0.0), 2)
                 if result.area_mm2
                 else None
                 for name in classes
@@ -72,8 +71,8 @@ def write_summary(path: Path, rows: Sequence[Row], results: Sequence[Result], mo
 def _region(region: Result, number: int) -> str:
     """In words, since the table has one row for each slide."""
     parts = (
-        f"{name} {as_percent(share_of(region, name))} ({region.composition[name]:.4f} mm2)"
-        for name in largest_first(region)
+        f"{name} {as_percent(share)} ({region.composition[name]:.4f} mm2)"
+        for name, share in region.shares.items()
     )
     return f"{region.name or f'Region {number}'}: {', '.join(parts) or 'no tissue'}"
 

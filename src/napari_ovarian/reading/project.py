@@ -35,7 +35,7 @@ class Project:
     ) -> None:
         self.source = cohort.source
         base = self.source if self.source.is_dir() else self.source.parent
-        self._roster = Roster.of(cohort.rows, base)
+        self._roster = Roster(cohort.rows, base)
         self.cases = self._roster.cases
         self.folder = _place(base)
         self.shared = self.folder == base / FOLDER

@@ -1,9 +1,8 @@
 """A worklist's cases, each with a code of its own, and which of them a record is about."""
 
 from collections import Counter
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Sequence
 from pathlib import Path
-from typing import Self
 
 from napari_ovarian.cohorts.rows import Row
 from napari_ovarian.reading.worklist import Case, cases_of, code_of, path_code
@@ -12,14 +11,7 @@ from napari_ovarian.reading.worklist import Case, cases_of, code_of, path_code
 class Roster:
     """Neither a path nor an image identifies a case alone: files are renamed, and copied."""
 
-    def __init__(self, codes: Mapping[Case, Iterable[str]] | None = None) -> None:
-        """With the codes that each case may have had before it gained a slide."""
-        self._codes = {case: {case.code, *more} for case, more in (codes or {}).items()}
-        self._named = {code: case for case, some in self._codes.items() for code in some}
-        self.cases = sorted(self._codes, key=lambda case: case.code)
-
-    @classmethod
-    def of(cls, rows: Sequence[Row], folder: Path) -> Self:
+    def __init__(self, rows: Sequence[Row] = (), folder: Path = Path()) -> None:
         """A file that several cases list, such as a control, gives none of them its code."""
         cases = cases_of(rows, folder)
         paths = {case: {path_code(row.path, folder) for row in case.rows} for case in cases}
@@ -27,8 +19,11 @@ class Roster:
         own = {case: [c for c in codes if listings[c] == 1] for case, codes in paths.items()}
         for case, codes in own.items():
             case.code = min(codes) if codes else code_of(case.code + case.own_name)
-        _make_names_unique(own)
-        return cls(own)
+        _make_names_unique(cases)
+        # These include the codes that a case may have had before it gained a slide.
+        self._codes = {case: {case.code, *codes} for case, codes in own.items()}
+        self._named = {code: case for case, codes in self._codes.items() for code in codes}
+        self.cases = sorted(cases, key=lambda case: case.code)
 
     def codes(self, case: Case) -> set[str]:
         return self._codes.get(case, {case.code})
