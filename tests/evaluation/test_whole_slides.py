@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 import shapely
 
-from napari_ovarian import classify, evaluate, open_slide
+from napari_ovarian import classify, evaluate, open_slide, train
 from napari_ovarian.exports.regions import write_regions
 from napari_ovarian.slides.pyramid import write_pyramid
 from napari_ovarian.slides.regions import Region
@@ -60,3 +60,28 @@ def test_cross_validation_judges_the_whole_slide_too(phantoms, mixed, tmp_path):
     (slide,) = (slide for slide in entry.slides if slide.row.patient == "mixed")
     assert slide.likeliest == "HGSC"
     assert (entry.patch.predicted == entry.patch.truth).mean() > 0.9
+
+
+def test_a_model_is_calibrated_on_whole_slides(nodules, tmp_path):
+    """Half of the CC slides hold more tumour that looks like HGSC than the CC that is outlined."""
+    images = [open_slide(nodules.folder / f"{n}.tif").thumbnail(made.SIZE) for n in range(12)]
+    write_regions(tmp_path / "first.geojson", [Region(shapely.box(0, 0, made.SIZE, made.SIZE))])
+    rows = ["path,label,patient,regions"]
+    for n in range(20):
+        label, mixed = ("HGSC", "CC")[n % 2], n % 4 == 1
+        own = np.rot90(images[n % 12], n // 12)
+        others = [np.rot90(images[(n + k) % 12], 2 + n // 12) for k in (1, 3)] if mixed else []
+        write_pyramid(np.hstack([own, *others]), tmp_path / f"{n}.tif", 1.0)
+        rows.append(f"{n}.tif,{label},{n},first.geojson")
+    (table := tmp_path / "cohort.csv").write_text("\n".join(rows))
+    model = train(table, recipe=made.RECIPE, tumour_model=nodules.finder)
+    assert model.finder
+    assert classify(tmp_path / "1.tif", model).diagnosis is None
+    assert model.card.validation.confusion == ((10, 0), (5, 5))
+
+
+def test_a_slide_whose_region_is_bare_is_still_scored(nodules, tmp_path):
+    write_regions(tmp_path / "corner.geojson", [Region(shapely.box(0, 0, 4, 4))])
+    rows = [f"{nodules.slides['CC']},CC,a,corner.geojson", f"{nodules.slides['HGSC']},HGSC,b,"]
+    (table := tmp_path / "c.csv").write_text("\n".join(["path,label,patient,regions", *rows]))
+    assert_agree(table, nodules.model)

@@ -124,6 +124,8 @@ def test_long_vectors_train_on_fewer_patches(table, monkeypatch):
     short, long, _ = evaluate(table, recipe=recipes, task="tissue", split="each-site")
     assert [e.trials[0][0].card.training.patches for e in (short, long)] == [8, 6]
     assert sorted(long.index) == list(range(2 * PATIENTS))
+    model = train(table, recipe=recipes[1], task="tissue")
+    assert (model.card.training.empty_slides, len(model.seen)) == (0, 2 * PATIENTS)
 
 
 def test_optimistic_figures_are_marked_everywhere(table, tmp_path):

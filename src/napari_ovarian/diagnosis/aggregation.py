@@ -1,5 +1,6 @@
 """Combining a slide's patches into one result: a weighted geometric mean of their probabilities."""
 
+from collections.abc import Iterable, Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -15,6 +16,10 @@ class Patches(NamedTuple):
     probabilities: np.ndarray  # (n, classes)
     novelty: np.ndarray
     areas: np.ndarray  # the usable tissue, in mm², that each stands for
+
+    @staticmethod
+    def joined(parts: Iterable[Sequence[np.ndarray]]) -> "Patches":
+        return Patches(*map(np.concatenate, zip(*parts, strict=True)))
 
     def take(self, index: np.ndarray) -> "Patches":
         return Patches(*(values[index] for values in self))

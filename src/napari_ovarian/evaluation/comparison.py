@@ -36,7 +36,7 @@ def compare(
         sampler = Sampler(sources, task, recipe, progress, mapper)
         check_classes(sample := tumour_sample(sampler, tumour_model))
         _check_tissue(sample, folds)
-        samples.append(sampler.with_surroundings(sample))
+        samples.append(sample)
     done, shared = count(1), shares_patients(sources, folds)
 
     def entries(recipe: Recipe, sample: Sample, is_swept: bool) -> Iterator[EvaluationEntry]:

@@ -16,7 +16,6 @@ from napari_ovarian.evaluation.sweeps import BASELINE, dictionary_size
 from napari_ovarian.evaluation.trials import Trial
 from napari_ovarian.models.card import Card, Task
 from napari_ovarian.models.classifiers import log_softmax
-from napari_ovarian.models.diagnoses import diagnostic_mask
 from napari_ovarian.training.sample import Role, Sample
 
 # The reasons why a figure may be higher than it would be for new patients.
@@ -79,7 +78,7 @@ class EvaluationEntry:
 
     @cached_property
     def slide(self) -> Predictions:
-        classes = self.sample.diagnoses or self.sample.classes
+        classes = self.sample.slide_classes
         found = np.array([list(slide.probabilities.values()) for slide in self.slides])
         return Predictions(
             classes,
@@ -128,8 +127,7 @@ class EvaluationEntry:
             np.concatenate([trial.novelty for trial in trials]),
             tested.areas,
         )
-        names = tested.diagnoses or tested.classes
-        diagnostic = diagnostic_mask(tested.classes, names)
+        names, diagnostic = tested.slide_classes, tested.diagnostic
         for own, k in tested.by_slide():
             card, roles = cards[own[0]], tested.roles[own]
             roles[roles == Role.OUTSIDE] = Role.USED

@@ -5,18 +5,18 @@ import numpy as np
 from napari_ovarian.diagnosis.aggregation import Patches, aggregate
 from napari_ovarian.models.aggregators import Aggregator
 from napari_ovarian.models.card import FinderFacts, TrainingData, Validation
-from napari_ovarian.models.diagnoses import diagnostic_mask
 from napari_ovarian.training import scores
 from napari_ovarian.training.classifier import FittedClassifier
 from napari_ovarian.training.sample import FinderDecision, Sample
 
 
-def training_data(sample: Sample) -> TrainingData:
+def training_data(sample: Sample, whole: Sample) -> TrainingData:
+    """Of the patches that were learnt from, which may be fewer than the `whole` sample has."""
     rows = [sample.sources[index].row for index in np.unique(sample.source)]
     return TrainingData(
         patients=sample.patients(),
         slides=len({row.slide for row in rows}),
-        empty_slides=len(sample.without_tissue()),
+        empty_slides=len(whole.used().without_tissue()),
         slides_without_tumour=len(sample.without_tumour),
         patches=len(sample),
         sites=len({row.site for row in rows if row.site}),
@@ -43,10 +43,10 @@ def validation(
     aggregator: Aggregator | None,
 ) -> Validation:
     """The held-out results: of slides if there is an aggregator, and otherwise of patches."""
-    classes, patients = sample.diagnoses or sample.classes, sample.groups("patient")
+    classes, patients = sample.slide_classes, sample.groups("patient")
     truth, predicted = sample.labels, fit.held_out.argmax(axis=1)
     if aggregator:
-        diagnostic, slides = diagnostic_mask(sample.classes, classes), []
+        diagnostic, slides = sample.diagnostic, []
         for index, k in sample.by_slide():
             pooled = aggregate(patches.take(index), diagnostic, novelty_limit, aggregator)
             # Finding no tumour is an error, and must not count as choosing the first class.

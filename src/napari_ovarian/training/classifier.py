@@ -1,6 +1,6 @@
 """The classifier stage. Its settings are chosen on patients that it has not seen."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 
 import numpy as np
@@ -27,6 +27,7 @@ class FittedClassifier:
     folds: list[np.ndarray]
     by_site: bool
     held_out: np.ndarray  # each patch's probabilities, from the fold that left its patient out
+    without: Callable[[np.ndarray], Classifier]  # fits it again without the patches of a fold
 
 
 def fit_classifier(
@@ -60,14 +61,18 @@ def fit_classifier(
         scores[:, test] = [fit.scores(x[test, 0]) for fit in fits(~test, part.penalties)]
     best = int(np.argmin([_loss(sample, candidate) for candidate in scores]))
     progress("Validating on held-out patients", len(folds), len(folds) + 1)
-    classifier = next(fits(np.ones(len(sample), bool), part.penalties[best : best + 1]))
-    matrix = np.diag(scale) if axes is None else scale[:, None] * axes
-    classifier.absorb(matrix, -centre @ matrix)
+
+    def without(fold: np.ndarray) -> Classifier:
+        (classifier,) = fits(~fold, part.penalties[best : best + 1])
+        matrix = np.diag(scale) if axes is None else scale[:, None] * axes
+        classifier.absorb(matrix, -centre @ matrix)
+        return classifier
 
     weights = balanced_weights(sample.labels, patients)
     sharpness = fit_sharpness(scores[best], sample.labels, weights, len(sample))
     held_out = np.exp(log_softmax(scores[best] * np.float32(sharpness)))
-    return FittedClassifier(classifier, sharpness, scale, folds, by_site, held_out)
+    classifier = without(np.zeros(len(sample), bool))
+    return FittedClassifier(classifier, sharpness, scale, folds, by_site, held_out, without)
 
 
 def balanced_weights(labels: np.ndarray, patients: np.ndarray) -> np.ndarray:

@@ -155,7 +155,7 @@ def _survey_image(
         inside, outside = (np.argwhere(part & (cover > 0)) for part in (labels >= 0, labels < 0))
         cells = np.vstack([rng.permutation(inside)[:count], rng.permutation(outside)[: count // 2]])
         damaged = {store.DAMAGED: np.asarray((tissue.kinds == Kind.DAMAGED).any())}
-        if not len(cells):
+        if not len(cells) or source.is_immunostain(tissue):
             return damaged
         reading = TumourSearch(slide, tissue, finder).scattered(grid, cells, geometry)
     at = tuple(cells.T)

@@ -4,17 +4,18 @@ The tumour finder comes before them, since it decides which patches are sampled.
 what it has fitted, with its results on held-out patients, from which the later stages learn.
 """
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import replace
 
 import numpy as np
 
 from napari_ovarian.diagnosis.aggregation import Patches
 from napari_ovarian.errors import OvarianError
+from napari_ovarian.features.augmentation import NO_AUGMENTATION
 from napari_ovarian.features.extractor import Extractor
 from napari_ovarian.models.aggregators import Aggregator
 from napari_ovarian.models.card import MOST_CLASSES, Card
-from napari_ovarian.models.diagnoses import diagnostic_mask
+from napari_ovarian.models.classifiers import log_softmax
 from napari_ovarian.models.model import Finder, Model, identities
 from napari_ovarian.models.recipe import Recipe
 from napari_ovarian.parallel import Mapper, Progress, silent, threaded
@@ -29,9 +30,14 @@ from napari_ovarian.training.calibration import (
 from napari_ovarian.training.card_facts import finder_facts, training_data, validation
 from napari_ovarian.training.classifier import FittedClassifier, fit_classifier
 from napari_ovarian.training.examples import choose_examples
-from napari_ovarian.training.extraction import extract, fit_extractors, vector_length
+from napari_ovarian.training.extraction import (
+    extract,
+    fit_extractors,
+    stream_vectors,
+    vector_length,
+)
 from napari_ovarian.training.novelty import FittedNovelty, fit_novelty
-from napari_ovarian.training.sample import Sample
+from napari_ovarian.training.sample import Role, Sample
 
 MOST_BYTES = 600e6  # of vectors; fitting holds a few copies of them
 
@@ -44,8 +50,8 @@ def fit_model(
     keep_pictures: bool = False,
 ) -> Model:
     extractors = fit_extractors(sample.used(), recipe, progress, mapper)
-    sample, vectors = training_vectors(sample, recipe, extractors, progress, mapper)
-    return model_from(sample, vectors, recipe, extractors, progress, keep_pictures)
+    learnt, vectors = training_vectors(sample, recipe, extractors, progress, mapper)
+    return model_from(learnt, vectors, recipe, extractors, progress, mapper, sample, keep_pictures)
 
 
 def check_classes(sample: Sample, needed: Sequence[str] = ()) -> None:
@@ -87,25 +93,39 @@ def model_from(
     recipe: Recipe,
     extractors: tuple[Extractor, ...],
     progress: Progress = silent,
+    mapper: Mapper = threaded,
+    whole: Sample | None = None,
     keep_pictures: bool = False,
     *,
     classifier: FittedClassifier | None = None,
     novelty: FittedNovelty | None = None,
     aggregator: Aggregator | None = None,
 ) -> Model:
-    """Fit each stage that is not given, and then calibrate the whole."""
+    """Fit each stage that is not given, and then calibrate.
+
+    `whole` is the sample as it was drawn, with the patches that are not learnt from.
+    """
+    whole = whole or sample
     classifier = classifier or fit_classifier(sample, vectors, recipe, progress)
     learnt = vectors[:, : recipe.augmentation.training_versions]
     novelty = novelty or fit_novelty(learnt, classifier.scale, classifier.folds, progress)
     patches = Patches(classifier.held_out.copy(), novelty.held_out, sample.areas)
-    finder, calibration = sample.finder_decision.finder, None
+    finder, calibration, judged = sample.finder_decision.finder, None, sample
     if diagnoses := sample.diagnoses:
-        diagnostic = diagnostic_mask(sample.classes, diagnoses)
         if finder:  # It will keep stroma and the like out of a verdict.
-            other = ~diagnostic[sample.labels]
+            other = ~sample.diagnostic[sample.labels]
             patches.probabilities[other] = np.eye(len(sample.classes))[sample.labels[other]]
-        cases = held_out_cases(sample, patches, recipe.seed)
-        evidence = HeldOutCases(cases, diagnoses, diagnostic, novelty.limit)
+        # A verdict is of the whole slide, so the tissue outside the regions is validated too.
+        outside, patients = whole.take(whole.roles == Role.OUTSIDE), sample.groups("patient")
+        for fold in classifier.folds:
+            if tested := outside.take(np.isin(outside.groups("patient"), patients[fold])):
+                stream = stream_vectors(tested, extractors, NO_AUGMENTATION, 0, progress, mapper)
+                found = _predicted(stream, tested.areas, classifier, novelty, fold)
+                undamaged = np.isfinite(found.novelty)
+                judged = judged.joined(tested.take(undamaged))
+                patches = Patches.joined([patches, found.take(undamaged)])
+        cases = held_out_cases(judged, patches, recipe.seed)
+        evidence = HeldOutCases(cases, diagnoses, sample.diagnostic, novelty.limit)
         aggregator = aggregator or choose_aggregator(evidence, recipe.aggregation)
         calibration = calibrate(evidence, aggregator, sample.confounded_with_site())
     card = Card(
@@ -116,13 +136,13 @@ def model_from(
         recipe=recipe,
         sharpness=classifier.sharpness,
         novelty_limit=novelty.limit,
-        training=training_data(sample),
-        validation=validation(sample, classifier, patches, novelty.limit, aggregator),
+        training=training_data(sample, whole),
+        validation=validation(judged, classifier, patches, novelty.limit, aggregator),
         calibration=calibration,
         finder=finder_facts(sample.finder_decision),
         no_finder_because=sample.finder_decision.why_not,
     )
-    facts = [sample.sources[index].facts for index in np.unique(sample.source)]
+    facts = [sample.sources[index].facts for index in np.unique(whole.source)]
     return Model(
         card,
         extractors,
@@ -133,6 +153,20 @@ def model_from(
         finder=finder and _without_pictures(finder),
         likenesses=stacked(sorted({one.likeness for one in facts})),  # sorted, to hide the labels
     )
+
+
+def _predicted(
+    stream: Iterable[np.ndarray],
+    areas: np.ndarray,
+    classifier: FittedClassifier,
+    novelty: FittedNovelty,
+    fold: np.ndarray,
+) -> Patches:
+    """For more patches of a fold's patients, by stages that were fitted without that fold."""
+    score, transform = classifier.without(fold).scores, novelty.without(fold).transform
+    batches = [(score(vectors[:, 0]), transform(vectors[:, 0])[0]) for vectors in stream]
+    scores, novelties = map(np.concatenate, zip(*batches, strict=True))
+    return Patches(np.exp(log_softmax(scores * classifier.sharpness)), novelties, areas)
 
 
 def _without_pictures(finder: Finder) -> Finder:

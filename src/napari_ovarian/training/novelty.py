@@ -1,6 +1,6 @@
 """The novelty stage: learning which tissue is familiar, and where the limit lies."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -16,6 +16,7 @@ class FittedNovelty(NamedTuple):
     detector: NoveltyDetector
     limit: float
     held_out: np.ndarray  # each patch's novelty, to a detector that had not seen its patient
+    without: Callable[[np.ndarray], NoveltyDetector]  # fits it again without the patches of a fold
 
 
 def fit_novelty(
@@ -23,16 +24,16 @@ def fit_novelty(
 ) -> FittedNovelty:
     """From vectors (n, versions, length), so that another stain or compression is familiar too."""
 
-    def fit(kept: np.ndarray) -> NoveltyDetector:
-        index = np.flatnonzero(kept)[:: kept.sum() // AXIS_PATCHES + 1]
+    def without(fold: np.ndarray) -> NoveltyDetector:
+        index = np.flatnonzero(~fold)[:: (~fold).sum() // AXIS_PATCHES + 1]
         return NoveltyDetector().fit(vectors[index].reshape(-1, vectors.shape[2]), scale)
 
     held_out = np.empty(len(vectors), np.float32)
     for done, test in enumerate(folds):
         progress("Calibrating", done, len(folds))
-        held_out[test] = fit(~test).transform(vectors[test, 0])[0]
-    detector = fit(np.ones(len(vectors), bool))
-    return FittedNovelty(detector, novelty_limit(held_out, FAMILIAR_PATCHES), held_out)
+        held_out[test] = without(test).transform(vectors[test, 0])[0]
+    detector = without(np.zeros(len(vectors), bool))
+    return FittedNovelty(detector, novelty_limit(held_out, FAMILIAR_PATCHES), held_out, without)
 
 
 def novelty_limit(held_out: np.ndarray, share: float) -> float:

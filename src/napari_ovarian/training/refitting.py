@@ -41,28 +41,28 @@ def refit(
         decision = fit_finder(sampler, model.finder.model)
         if decision.why_not:
             raise OvarianError(f"The tumour finder cannot be refitted, because {decision.why_not}.")
-    sample = sample_for(model, sampler, decision)
-    check_classes(sample, card.classes if "classifier" in stages else card.diagnoses)
-    sample, vectors = training_vectors(sample, recipe, model.extractors, progress, mapper)
+    whole = sample_for(model, sampler, decision)
+    check_classes(whole, card.classes if "classifier" in stages else card.diagnoses)
+    sample, vectors = training_vectors(whole, recipe, model.extractors, progress, mapper)
 
     # These patients are new to the model, so its own predictions are held-out ones.
-    prediction, detector = model.predict(vectors[:, 0]), model.novelty_detector
+    classifier, detector = model.classifier, model.novelty_detector
+    held_out, novelty, *_ = model.predict(vectors[:, 0])
     kept: dict[str, Any] = {}
     changes: dict[str, Any] = {"note": card.note, "credit": card.credit}
     if "classifier" not in stages:
-        folds, _ = validation_folds(sample, recipe.seed)
-        scale, held_out = detector.learnt["scale"], prediction.probabilities
+        folds, scale = validation_folds(sample, recipe.seed)[0], detector.learnt["scale"]
         kept["classifier"] = FittedClassifier(
-            model.classifier, card.sharpness, scale, folds, False, held_out
+            classifier, card.sharpness, scale, folds, False, held_out, lambda _: classifier
         )
         changes["training"] = card.training
     if "novelty" not in stages:
-        kept["novelty"] = FittedNovelty(detector, card.novelty_limit, prediction.novelty)
+        kept["novelty"] = FittedNovelty(detector, card.novelty_limit, novelty, lambda _: detector)
     if "aggregation" not in stages:
         kept["aggregator"] = card.calibration.aggregator
     if decision is None:
         changes |= {"finder": card.finder, "no_finder_because": card.no_finder_because}
-    new = model_from(sample, vectors, recipe, model.extractors, progress, **kept)
+    new = model_from(sample, vectors, recipe, model.extractors, progress, mapper, whole, **kept)
     seen = np.union1d(model.seen, new.seen)
     likenesses = np.unique(np.vstack([model.likenesses, new.likenesses]), axis=0)
     return replace(new, card=new.card.model_copy(update=changes), seen=seen, likenesses=likenesses)

@@ -3,12 +3,13 @@
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from enum import IntEnum
-from typing import NamedTuple, Self
+from typing import Any, NamedTuple, Self
 
 import numpy as np
 
 from napari_ovarian.cohorts.sites import confounded_with_site
 from napari_ovarian.models.card import Task
+from napari_ovarian.models.diagnoses import diagnostic_mask
 from napari_ovarian.models.geometry import Geometry
 from napari_ovarian.models.model import Finder, identities
 from napari_ovarian.models.subtypes import SUBTYPES
@@ -58,6 +59,16 @@ class Sample:
         return len(self.source)
 
     @property
+    def slide_classes(self) -> tuple[str, ...]:
+        """Those that a whole slide can be given."""
+        return self.diagnoses or self.classes
+
+    @property
+    def diagnostic(self) -> np.ndarray:
+        """Which of the classes those are."""
+        return diagnostic_mask(self.classes, self.slide_classes)
+
+    @property
     def pixels_key(self) -> object:
         """What its patches' pixels depend on, for the store."""
         images = [self.sources[index].pixels_key for index in self.source]
@@ -72,6 +83,13 @@ class Sample:
     def take(self, index: np.ndarray) -> Self:
         """Some patches, by a mask or by indices."""
         return replace(self, **{name: getattr(self, name)[index] for name in COLUMNS})
+
+    def joined(self, other: Self) -> Self:
+        """With the patches of another sample of the same sources."""
+        columns: dict[str, Any] = {
+            name: np.concatenate([getattr(self, name), getattr(other, name)]) for name in COLUMNS
+        }
+        return replace(self, **columns)
 
     def used(self) -> Self:
         return self.take(self.roles == Role.USED)
@@ -94,7 +112,7 @@ class Sample:
 
     def by_slide(self) -> Iterator[tuple[np.ndarray, int]]:
         """The patches of each slide that has one diagnosis, and its index among the diagnoses."""
-        diagnoses, slides = self.diagnoses or self.classes, self.groups("slide")
+        diagnoses, slides = self.slide_classes, self.groups("slide")
         order = np.argsort(slides, kind="stable")
         for index in np.split(order, np.flatnonzero(np.diff(slides[order])) + 1):
             named = {self.classes[label] for label in set(self.labels[index])} & set(diagnoses)
@@ -121,11 +139,11 @@ class Sample:
         patients = self.groups("patient")
         return {name: len(set(patients[self.labels == k])) for k, name in enumerate(self.classes)}
 
-    def without_tissue(self) -> set[str]:
+    def without_tissue(self) -> list[str]:
         """The slides that have no patch, and no other reason for that."""
         sampled = {self.sources[index].row.slide for index in set(self.source)}
         slides = {source.row.slide for source in self.sources}
-        return slides - sampled - {*self.without_tumour, *self.immunostains}
+        return sorted(slides - sampled - {*self.without_tumour, *self.immunostains})
 
     def confounded_with_site(self) -> tuple[str, ...]:
         pairs = np.unique(np.stack([self.labels, self.source], axis=1), axis=0)

@@ -5,10 +5,10 @@ from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property, partial
-from itertools import compress
-from typing import Any, NamedTuple, cast
+from typing import Any, NamedTuple
 
 import numpy as np
+from toolz import groupby, unique
 
 from napari_ovarian.diagnosis.analysis import usable_tissue
 from napari_ovarian.diagnosis.tumour_search import TumourSearch
@@ -16,7 +16,6 @@ from napari_ovarian.diagnosis.verdict import LEAST_SHARE
 from napari_ovarian.features import store
 from napari_ovarian.features.parts import Arrays
 from napari_ovarian.models.card import Task
-from napari_ovarian.models.diagnoses import diagnostic_mask
 from napari_ovarian.models.geometry import Geometry
 from napari_ovarian.models.model import Finder
 from napari_ovarian.models.recipe import Recipe
@@ -64,67 +63,69 @@ class Sampler:
         """At least one patch from each image with tissue, and about the limit for each patient.
 
         The finder searches the tissue under the `diagnoses`, which by default are the cohort's.
+        The tissue outside a row's regions is sampled too, since it counts in a slide's verdict.
         """
+        if self.task == "diagnosis":
+            diagnoses = diagnoses or diagnoses_of(self.sources)
+        sample = self._sample(dict(enumerate(self.sources)), decision, diagnoses)
+        if decision.finder and len(sample):
+            sample = _without_scant_tumour(sample)
+        if surroundings := _surroundings(self.sources, diagnoses):
+            outside = self._sample(surroundings, decision, diagnoses)
+            outside.roles[outside.roles == Role.USED] = Role.OUTSIDE
+            sample = sample.joined(outside)
+        return sample
+
+    def _sample(
+        self, images: dict[int, SourceImage], decision: FinderDecision, diagnoses: tuple[str, ...]
+    ) -> Sample:
+        """The patches of some images, which are given by their indices among the sources."""
         sources, geometry, finder = tuple(self.sources), self.geometry, decision.finder
         limit, classes = self.recipe.megapixels * 1e6 / geometry.views[0] ** 2, classes_of(sources)
-        if self.task == "diagnosis":
-            diagnoses = diagnoses or diagnoses_of(sources)
-        images = Counter((one.row.patient, label) for one in sources for label in one.labels)
+        counts = Counter((one.row.patient, name) for one in images.values() for name in one.labels)
         jobs = [
             _SamplingJob(
                 source,
-                [math.ceil(limit / images[source.row.patient, label]) for label in source.labels],
+                [math.ceil(limit / counts[source.row.patient, label]) for label in source.labels],
                 [bool(finder) and label in diagnoses for label in source.labels],
                 decision.held_out.get(source.row.patient),
             )
-            for source in sources
+            for source in images.values()
         ]
-        work, found = partial(_draw, geometry, self.task, self.recipe.seed, finder), []
-        for index, drawn in enumerate(store.cached_map(work, jobs, self.mapper)):
-            self.progress("Finding tumour" if finder else "Finding tissue", index + 1, len(jobs))
-            own = np.array([classes.index(label) for label in sources[index].labels])
-            labels = own[drawn["labels"]]
+        work, found, stained = partial(_draw, geometry, self.task, self.recipe.seed, finder), [], []
+        for index, drawn in zip(images, store.cached_map(work, jobs, self.mapper), strict=True):
+            labels = np.array([classes.index(one) for one in images[index].labels])[drawn["labels"]]
             found.append(drawn | {"labels": labels, "source": np.full(len(labels), index)})
+            if drawn["immunostain"]:
+                stained.append(sources[index].row.slide)
+            self.progress("Finding tumour" if finder else "Finding tissue", len(found), len(jobs))
         fields: dict[str, Any] = {k: np.concatenate([one[k] for one in found]) for k in COLUMNS}
-        stained = compress(sources, (one["immunostain"] for one in found))
-        fields["immunostains"] = tuple(dict.fromkeys(source.row.slide for source in stained))
-        sample = Sample(self.task, geometry, classes, diagnoses, sources, decision, **fields)
-        return _without_scant_tumour(sample) if finder and len(sample) else sample
+        fields["immunostains"] = tuple(unique(stained))
+        return Sample(self.task, geometry, classes, diagnoses, sources, decision, **fields)
 
-    def with_surroundings(self, sample: Sample) -> Sample:
-        """Add the tissue outside the rows' regions, which is not learnt but counts in a verdict."""
-        images: dict[str, list[int]] = {}
-        for index, source in enumerate(self.sources):
-            images.setdefault(source.facts.fingerprint, []).append(index)
-        rest = {}
-        for indices in images.values():
-            rows = [self.sources[index] for index in indices]
-            labels = {label for source in rows for label in source.labels} & set(sample.diagnoses)
-            if len(labels) == 1 and all(source.has_outlines for source in rows):
-                drawn = [replace(r, excluded=True) for source in rows for r in source.facts.regions]
-                row = replace(rows[0].row, label=labels.pop())
-                rest[indices[0]] = SourceImage(row, replace(rows[0].facts, regions=drawn))
-        if not rest:
-            return sample
-        sampler = replace(self, sources=list(rest.values()), fixed_geometry=self.geometry)
-        more = sampler.draw(sample.finder_decision, sample.diagnoses)
-        more = replace(
-            more,
-            source=np.array(list(rest))[more.source],
-            labels=np.array([sample.classes.index(name) for name in more.classes])[more.labels],
-            roles=np.where(more.roles == Role.USED, Role.OUTSIDE, more.roles),
-        )
-        joined = {k: np.concatenate([getattr(sample, k), getattr(more, k)]) for k in COLUMNS}
-        return replace(sample, **cast(Any, joined))
+
+def _surroundings(
+    sources: Sequence[SourceImage], diagnoses: Sequence[str]
+) -> dict[int, SourceImage]:
+    """The rest of each image that has one diagnosis and is learnt only inside its regions."""
+    rest = {}
+    for indices in groupby(lambda i: sources[i].facts.fingerprint, range(len(sources))).values():
+        rows = [sources[index] for index in indices]
+        labels = {label for source in rows for label in source.labels} & set(diagnoses)
+        if len(labels) == 1 and all(source.has_outlines for source in rows):
+            drawn = [replace(r, excluded=True) for source in rows for r in source.facts.regions]
+            row = replace(rows[0].row, label=labels.pop())
+            rest[indices[0]] = SourceImage(row, replace(rows[0].facts, regions=drawn))
+    return rest
 
 
 def _without_scant_tumour(sample: Sample) -> Sample:
     """None of a slide's tumour is used if there is too little for a verdict."""
     slides, used = sample.groups("slide"), sample.roles == Role.USED
-    diagnostic = diagnostic_mask(sample.classes, sample.diagnoses)[sample.labels]
+    diagnostic = sample.diagnostic[sample.labels]
     tumour, tissue = (np.bincount(slides, sample.areas * diagnostic * part) for part in (used, 1))
     scant = diagnostic & (tumour < LEAST_SHARE * tissue)[slides]
-    names = dict.fromkeys(sample.sources[index].row.slide for index in sample.source[scant])
+    names = unique(sample.sources[index].row.slide for index in sample.source[scant])
     roles = np.where(used & scant, Role.OTHER, sample.roles)
     return replace(sample, roles=roles, without_tumour=tuple(names))
 
@@ -142,8 +143,7 @@ def _draw(
         else:
             cover = usable_tissue(tissue := find_tissue(slide), grid, geometry)
             damaged = bool((tissue.kinds == Kind.DAMAGED).any())
-            # A field of view has too little tissue to judge its stain by.
-            if task == "diagnosis" and tissue.immunostain and not source.facts.is_field_of_view:
+            if task == "diagnosis" and source.is_immunostain(tissue):
                 cover[:], immunostain = 0, True
             if finder and job.correction is not None:
                 finder = finder._replace(correction=job.correction)

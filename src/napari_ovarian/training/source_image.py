@@ -18,6 +18,7 @@ from napari_ovarian.parallel import Progress
 from napari_ovarian.slides.grid import Grid
 from napari_ovarian.slides.opening import open_slide
 from napari_ovarian.slides.slide import Slide
+from napari_ovarian.slides.tissue.mask import Tissue
 
 _log = logging.getLogger(__name__)
 
@@ -56,6 +57,10 @@ class SourceImage:
     def has_outlines(self) -> bool:
         """Whether only some regions of the image are learnt from."""
         return not all(region.excluded for region in self.facts.regions)
+
+    def is_immunostain(self, tissue: Tissue) -> bool:
+        """A field of view has too little tissue to judge its stain by."""
+        return tissue.immunostain and not self.facts.is_field_of_view
 
     def cells_of(self, label: str, grid: Grid) -> np.ndarray:
         """A mask of the grid cells to which a label applies."""

@@ -66,6 +66,8 @@ def train(
                 f"Too little tumour was found in {slide}, so it was left out; if it has some, "
                 "outline that and class the region as tumour."
             )
+        for slide in sample.used().without_tissue():
+            remark(f"{slide} has no usable tissue to learn from, so it was left out.")
         for slide in sample.immunostains:
             remark(f"{slide} looks like an immunostain or a special stain, so it was left out.")
         check_classes(sample)
