@@ -1,7 +1,7 @@
 """Live mode, in which each new view is classified."""
 
 import shapely
-from qtpy.QtCore import QObject, Signal
+from qtpy.QtCore import QObject
 from superqt.utils import qdebounced, qthrottled
 
 from napari_ovarian.plugin import mapping
@@ -13,8 +13,6 @@ STILL_MS = 400  # A wide view waits until the slide is still, since it would slo
 
 
 class LiveMapping(QObject):
-    changed = Signal()
-
     def __init__(self, state: SlideState, camera: SlideCamera) -> None:
         super().__init__(state)
         self._state, self._camera = state, camera
@@ -32,7 +30,6 @@ class LiveMapping(QObject):
             self.on = self._state.spare_core = on
             if not on:
                 self._state.jobs.cancel("view", "wide view")
-            self.changed.emit()
             self._restart()
 
     def _restart(self) -> None:

@@ -1,5 +1,6 @@
 """What any widget, including one that is yet to be written, can reach during a blind read."""
 
+import time
 from collections.abc import Mapping
 from pathlib import Path
 
@@ -11,9 +12,10 @@ from napari_ovarian.diagnosis.result import Result
 from napari_ovarian.errors import OvarianError
 from napari_ovarian.plugin.workstation import Workstation
 from napari_ovarian.reading.records import Opinion
+from napari_ovarian.reading.workup import Workup
 from napari_ovarian.slides.regions import Region
 from tests.plugin.gestures import add_dock
-from tests.reading.made import square, table
+from tests.reading.made import read, square, table
 
 ANSWERS = Analysis, Result, Opinion
 
@@ -45,6 +47,30 @@ def leaks(reader):
     things = reachable([Workstation.of(reader.viewer), list(reader.viewer.layers), listed])
     texts = {str(one) for one in things if isinstance(one, str | Path) and "secret" in str(one)}
     return texts | {type(one).__name__ for one in things if isinstance(one, ANSWERS)}
+
+
+def test_committing_before_the_model_has_finished_gives_its_verdict_and_opinion(
+    reader, folder, diagnosis_model, monkeypatch, qtbot
+):
+    def stalled(workup, rows, progress, workers=None):
+        while True:
+            progress("Classifying", 0, 1)
+            time.sleep(0.01)
+
+    reader.state.set_model(diagnosis_model)
+    with monkeypatch.context() as patch:
+        patch.setattr(Workup, "fill", stalled)
+        reader.worklist.open(table(folder, "path", "CC/secret-CC.tif"))
+        reader.settle()
+        reader.worklist.begin("A")
+        qtbot.waitUntil(
+            lambda: reader.worklist.jobs.progress("map") == ("Classifying", 0, 1), timeout=60_000
+        )
+    reader.worklist.record(read("EC"))
+    reader.settle()
+    assert reader.page.answers.verdict.text().startswith("Model: CC (")
+    (opinion,) = reader.worklist._journal.history(reader.worklist._workup.case).opinions.values()
+    assert opinion.diagnosis == "CC"
 
 
 def test_no_answer_can_be_reached_until_the_read_is_committed(reader, folder, diagnosis_model):

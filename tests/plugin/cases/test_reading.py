@@ -147,7 +147,7 @@ def test_readers_are_blind_to_each_other_and_early_looks_are_recorded(
     assert reader.state.blind and "secret" not in on_screen(reader)
     assert not reader.page.commit.isEnabled()
     reader.go_to("CC")
-    reader.click(reader.page.look)
+    reader.click(reader.page.reveal)
     assert not reader.state.blind
     reader.answer("CC")
     reader.go_to("MC")

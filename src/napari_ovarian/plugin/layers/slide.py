@@ -1,5 +1,6 @@
 """A slide as one multiscale layer in microns, and the menu commands that act on that layer."""
 
+from functools import cache
 from typing import Any
 from weakref import WeakSet
 
@@ -96,17 +97,14 @@ def _layer_data(
 
 def _warner(slide: Slide) -> OnError:
     """Warn of tiles that cannot be read, without repeating the warning at every pan."""
-    last = ""
+    show_once = cache(show_warning)
 
     def warn(error: OvarianError) -> None:
-        nonlocal last
         if isinstance(slide, Slide):
             text = str(error).replace(str(slide.path), "This slide")
         else:  # The slide is anonymous, and the error may name its files.
             text = "Part of this slide cannot be read."
-        if text != last:
-            last = text
-            show_warning(f"{text} Unreadable areas are shown with stripes.")
+        show_once(f"{text} Unreadable areas are shown with stripes.")
 
     return warn
 
@@ -117,8 +115,8 @@ def _placement(slide: Slide) -> dict[str, Any]:
 
 
 def _pixel_size_dialog(parent: QWidget | None, slide: Slide) -> slide_dialogs.PixelSizeDialog:
-    def apply(mpp: float) -> None:
-        slide.set_pixel_size(mpp, ANSWERED)
+    def apply() -> None:
+        slide.set_pixel_size(dialog.mpp.value, ANSWERED)
         for viewer in _viewers:
             for layer in viewer.layers:
                 if layer.metadata.get("slide") is slide and isinstance(layer, Image):
@@ -128,7 +126,7 @@ def _pixel_size_dialog(parent: QWidget | None, slide: Slide) -> slide_dialogs.Pi
         pixel_size.remember(slide.fingerprint, slide.known_pixel_size())
 
     dialog = slide_dialogs.PixelSizeDialog(parent, slide.mpp, slide.mpp_source)
-    dialog.answered.connect(apply)
+    dialog.accepted.connect(apply)
     return dialog
 
 

@@ -2,7 +2,7 @@
 
 import numpy as np
 from magicgui.widgets import ComboBox, Container, FloatSpinBox
-from qtpy.QtCore import Qt, Signal
+from qtpy.QtCore import Qt
 from qtpy.QtWidgets import QDialog, QDialogButtonBox, QFormLayout, QLabel, QPushButton, QWidget
 
 from napari_ovarian.plugin.widgets.basic import Text, column, pixmap
@@ -13,8 +13,6 @@ PICTURE_SIZE = 700, 260
 
 class PixelSizeDialog(QDialog):
     """No value is chosen at first, so that pressing Enter cannot record a guess."""
-
-    answered = Signal(float)
 
     def __init__(self, parent: QWidget | None, mpp: float | None, source: str) -> None:
         super().__init__(parent)
@@ -38,12 +36,8 @@ class PixelSizeDialog(QDialog):
         column(self, text, self._form.native, buttons, margin=12)
         self.objective.changed.connect_setattr(self.mpp, "value", maxargs=1)
         self.mpp.changed.connect(lambda value: self.ok.setEnabled(value >= ALLOWED[0]))
-        buttons.accepted.connect(self._answer)
+        buttons.accepted.connect(self.accept)
         buttons.rejected.connect(self.reject)
-
-    def _answer(self) -> None:
-        self.answered.emit(self.mpp.value)
-        self.accept()
 
 
 def pictures(parent: QWidget | None, images: dict[str, np.ndarray]) -> QDialog:

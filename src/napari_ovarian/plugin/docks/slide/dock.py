@@ -56,7 +56,7 @@ class ReviewDock(QWidget):
         self.setSizePolicy(self.tabs.sizePolicy())
         self.shortcuts = Shortcuts(pane, self.toggle_live, self.evidence.step)
         state.message.connect(self.message.set)
-        keep_updated(self._update, state.analysis_changed, pane.live.changed)
+        keep_updated(self._update, state.analysis_changed)
 
     def classify_view(self) -> None:
         if self._ready():

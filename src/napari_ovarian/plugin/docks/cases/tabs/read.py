@@ -31,7 +31,7 @@ class ReadTab(QWidget):
         self.form, self.report = DiagnosisForm(), ReportControls(worklist)
         self.commit = SingleClickButton("Commit")
         self.commit.clicked.connect(self._commit)
-        self.look = button("Show answers", lambda: self._record(Look()), SHOW)
+        self.reveal = button("Show answers", lambda: self._record(Look()), SHOW)
         self.notes = QPlainTextEdit()
         self.notes.setPlaceholderText("Private notes (not included in the report)")
         self.notes.setTabChangesFocus(True)
@@ -41,7 +41,7 @@ class ReadTab(QWidget):
         # The form comes first, so that it stays under the mouse when the answers appear.
         column(
             page,
-            *(self.heading, self.form, row(self.commit, self.look), self.reads),
+            *(self.heading, self.form, row(self.commit, self.reveal), self.reads),
             *(self.slides, self.answers),
         ).addStretch()
         column(self.body, scrolling(page), self.notes, self.report)
@@ -93,7 +93,7 @@ class ReadTab(QWidget):
         history, signature = case.history, case.history.signature
         self.heading.set("Your final diagnosis" if case.revealed else "Your diagnosis")
         self.commit.setText("Amend" if history.signed else "Sign" if case.revealed else "Commit")
-        self.look.setVisible(not case.revealed)
+        self.reveal.setVisible(not case.revealed)
         lines = [f"{kind}: {read.diagnosis}, {read.confidence}" for kind, _, read in history.reads]
         if history.looked_early:
             lines.insert(0, "You saw the answers before committing, so this is not a blind read.")
