@@ -198,6 +198,26 @@ def test_damaged_patches_are_not_scored(table, monkeypatch):
         assert sorted(entry.index) == list(range(1, 2 * PATIENTS))
 
 
+@pytest.mark.parametrize("recipe", [small(), "default"], ids=["sift", "default"])
+def test_nothing_learnt_while_a_slide_was_damaged_is_reused(table, recipe, monkeypatch):
+    real = Geometry.read
+
+    def lose_one(geometry, slide, *place):
+        images, damaged = real(geometry, slide, *place)
+        lost = slide.path.name == "Smith-0.png"
+        return [np.zeros_like(image) if lost else image for image in images], damaged | lost
+
+    def probabilities():
+        return evaluate(table, recipe=recipe, folds=2)[0].patch.probabilities
+
+    with monkeypatch.context() as patch:
+        patch.setattr(Geometry, "read", lose_one)
+        probabilities()
+    recovered = probabilities()
+    store.clear()
+    np.testing.assert_array_equal(recovered, probabilities())
+
+
 def test_bare_glass_is_counted_and_cannot_empty_a_fold(table, tmp_path):
     cohort, glass = some(table, [0, 2, 4, 6]), []
     for n, label in enumerate(LABELS):

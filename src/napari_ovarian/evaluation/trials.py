@@ -43,14 +43,12 @@ def try_fold(
         test = np.flatnonzero(fold.test[sample.source])
         trial = try_model(sample, test, model, progress, mapper, augmentation)
         values = trial.card.model_dump_json(), *trial[1:-1], *trial.filters
-        damaged = np.array(len(trial.places) < len(test))
-        return {str(n): np.asarray(v) for n, v in enumerate(values)} | {store.DAMAGED: damaged}
+        return {str(number): np.asarray(value) for number, value in enumerate(values)}
 
     arrays = store.cached(run, "fold", sample, recipe, fold.train, fold.test)
-    card, places, probabilities, novelty, saw, *filters, _ = arrays.values()
-    return Trial(
-        Card.model_validate_json(str(card)), places, probabilities, novelty, bool(saw), filters
-    )
+    text, places, probabilities, novelty, saw, *filters = arrays.values()
+    card = Card.model_validate_json(str(text))
+    return Trial(card, places, probabilities, novelty, bool(saw), filters)
 
 
 def try_model(

@@ -37,6 +37,7 @@ _LIBRARIES = (
 )
 
 _lock = threading.Lock()
+_damage_seen = 0
 _allowance: dict[tuple[Path, int], int] = {}  # bytes that can be written without counting again
 
 
@@ -67,8 +68,17 @@ def key_of(*values: object) -> str:
 
 def cached(work: Callable[[], Arrays], *dependencies: object) -> Arrays:
     """The result of `work`, which must depend on nothing but the `dependencies`."""
-    key = key_of(*dependencies)
-    return _load(key) or _save(key, work())
+    key, before = key_of(*dependencies), _damage_seen
+    if arrays := _load(key):
+        return arrays
+    arrays = work()
+    return _save(key, arrays) if _damage_seen == before else arrays
+
+
+def note_damage() -> None:
+    """Keep none of the `cached` work that is under way, since a damaged slide may recover."""
+    global _damage_seen
+    _damage_seen += 1
 
 
 def cached_map(
@@ -130,7 +140,10 @@ def patch_vectors(
 
 def _save_rows(key: str, rows: Arrays) -> None:
     """The newest rows, without the damaged ones."""
-    if names := [name for name, vector in rows.items() if not np.isnan(vector[0])]:
+    names = [name for name, vector in rows.items() if not np.isnan(vector[0])]
+    if len(names) < len(rows):
+        note_damage()
+    if names:
         names = names[-int(2 * ENTRY_BYTES / rows[names[0]].nbytes) :]
         _save(key, {"names": np.array(names), "vectors": np.stack([rows[name] for name in names])})
 
@@ -152,7 +165,6 @@ def _load(key: str, *only: str) -> Arrays:
 
 def _save(key: str, arrays: Arrays) -> Arrays:
     """A run that cannot keep its results can still finish."""
-    arrays = {name: np.asarray(array) for name, array in arrays.items()}
     size = sum(array.nbytes + 1024 for array in arrays.values())
     with suppress(CannotWrite, OSError):
         if not arrays.get(DAMAGED) and _reserve(size):

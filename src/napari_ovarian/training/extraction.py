@@ -77,8 +77,10 @@ def read_patches(
 ) -> list[np.ndarray]:
     """For each resolution, the sample's pixels, (n, size, size, 3)."""
     batches = ((source, corners) for source, _, corners in sample.by_source(store.BATCH))
-    found = mapper(partial(_read, sample.geometry, margins), batches)
-    return [np.concatenate(view) for view in zip(*(views for views, _ in found), strict=True)]
+    views, damaged = zip(*mapper(partial(_read, sample.geometry, margins), batches), strict=True)
+    if np.concatenate(damaged).any():
+        store.note_damage()
+    return [np.concatenate(view) for view in zip(*views, strict=True)]
 
 
 def vector_length(extractors: Sequence[Extractor], geometry: Geometry) -> int:
