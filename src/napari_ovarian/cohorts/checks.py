@@ -17,7 +17,6 @@ from napari_ovarian.slides.annotations.files import Annotations, read_regions
 from napari_ovarian.slides.likeness import UNKNOWN, originals
 from napari_ovarian.slides.regions import Region
 from napari_ovarian.slides.slide import Slide
-from napari_ovarian.text import listed
 
 FEWEST_PATIENTS = 2  # of a class: one to learn from while another is held out
 # A cohort trains at the scale of its coarsest and its smallest image, so one outlier harms all.
@@ -203,6 +202,6 @@ def _small_classes(patients: dict[str, dict[str, int]]) -> list[Problem]:
         if len(rows) < FEWEST_PATIENTS
     ]
     if len(patients) == 1:
-        only = listed(map(repr, patients))
-        problems.append(Problem((), f"The only class is {only}; training needs at least two."))
+        (only,) = patients
+        problems.append(Problem((), f"The only class is {only!r}; training needs at least two."))
     return problems

@@ -21,15 +21,15 @@ class Row:
 
     number: int  # as a spreadsheet shows it; in a folder, the file's place in name order
     path: Any  # a Location
-    label: str | None
-    patient: str  # when not given: the case, else the slide
-    case: str | None
-    block: str | None
-    site: str | None
-    slide: str  # when not given: the file's path
-    mpp: float | None  # None leaves it to the file
-    mpp_assumed: bool
-    regions: Path | None
+    label: str | None = None
+    patient: str = ""  # when not given: the case, else the slide
+    case: str | None = None
+    block: str | None = None
+    site: str | None = None
+    slide: str = ""  # when not given: the file's path
+    mpp: float | None = None  # None leaves it to the file
+    mpp_assumed: bool = False
+    regions: Path | None = None
     mpp_is_fallback: bool = False  # whether `mpp` applies only if the file states no pixel size
 
     def open(self) -> Slide:

@@ -3,6 +3,8 @@
 import re
 from collections.abc import Callable, Hashable, Iterable, Sequence
 
+from toolz import groupby
+
 from napari_ovarian.cohorts.headings import CASE_NUMBERS, NUMBER, PATIENT_NUMBERS, plain
 from napari_ovarian.cohorts.rows import Problem, Row
 
@@ -99,8 +101,4 @@ def _holds_identifiers(heading: str, cells: Column) -> bool:
 
 
 def _grouped(rows: Sequence[Row], cells: Column, key: Callable[[Row], Hashable]) -> list[list[Row]]:
-    groups: dict[Hashable, list[Row]] = {}
-    for row in rows:
-        if row.number in cells:
-            groups.setdefault(key(row), []).append(row)
-    return list(groups.values())
+    return list(groupby(key, (row for row in rows if row.number in cells)).values())

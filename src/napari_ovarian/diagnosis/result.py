@@ -72,7 +72,7 @@ def gather(selections: Sequence[Selection]) -> tuple[Patches, bool]:
         waiting += patch_map.areas_mm2(
             *np.nonzero(cells & (patch_map.state == State.PENDING))
         ).sum()
-    patches = Patches(*map(np.concatenate, zip(*parts, strict=True)))
+    patches = Patches.joined(parts)
     return patches._replace(areas=patches.areas * (1 + waiting / (seen or 1))), bool(waiting)
 
 

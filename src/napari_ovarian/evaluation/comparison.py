@@ -33,8 +33,8 @@ def compare(
     folds = split.folds(sources)
     recipes, samples = [recipe for sweep in sweeps for recipe in sweep], []
     for recipe in recipes:  # These come first, so that an error does not wait for the long work.
-        sampler = Sampler(sources, task, recipe, progress, mapper)
-        check_classes(sample := tumour_sample(sampler, tumour_model))
+        sample = tumour_sample(Sampler(sources, task, recipe, progress, mapper), tumour_model)
+        check_classes(sample)
         _check_tissue(sample, folds)
         samples.append(sample)
     done, shared = count(1), shares_patients(sources, folds)

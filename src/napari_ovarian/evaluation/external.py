@@ -6,6 +6,7 @@ from functools import partial
 from pathlib import Path
 
 import numpy as np
+from toolz import groupby, unique
 
 from napari_ovarian.diagnosis.aggregation import aggregate
 from napari_ovarian.diagnosis.analysis import Analysis
@@ -19,7 +20,6 @@ from napari_ovarian.features import store
 from napari_ovarian.features.parts import Arrays
 from napari_ovarian.models.model import Model
 from napari_ovarian.parallel import Mapper, Progress
-from napari_ovarian.slides.regions import Region
 from napari_ovarian.training.refitting import sample_for
 from napari_ovarian.training.sampling import Sampler
 from napari_ovarian.training.source_image import SourceImage
@@ -66,9 +66,7 @@ def _classified(
     model: Model, sources: Sequence[SourceImage], progress: Progress, mapper: Mapper
 ) -> Mapping[str, tuple[Verdict, np.ndarray]]:
     """Every slide as `classify` judges it, on all of its tissue."""
-    slides: dict[str, list[SourceImage]] = {}
-    for source in sources:
-        slides.setdefault(source.row.slide, []).append(source)
+    slides = groupby(lambda source: source.row.slide, sources)
     answers, classified = store.cached_map(partial(_classify, model), slides.values(), mapper), {}
     for name, answer in zip(slides, answers, strict=True):
         classified[name] = Verdict(**json.loads(str(answer["verdict"]))), answer["logs"]
@@ -78,17 +76,14 @@ def _classified(
 
 def _classify(model: Model, sources: Sequence[SourceImage]) -> Arrays:
     """One slide's verdict, and the log probabilities of its first choice."""
-    card, analyses = model.card, []
-    drawn: dict[str, list[Region]] = {}
-    for source in sources:
-        if (path := str(source.row.path)) not in drawn:
-            with source.open() as slide:
-                analyses.append(analysis := Analysis(slide, model))
-                list(analysis.fill(workers=1))
-        regions = drawn.setdefault(path, [])
-        regions += [region for region in source.facts.drawn if region not in regions]
-    result = findings(analyses, list(drawn.values()), "")
-    cells = [counted(*pair) for pair in zip(result.maps, drawn.values(), strict=True)]
+    card, analyses, drawn = model.card, [], []
+    for rows in groupby(lambda source: str(source.row.path), sources).values():
+        with rows[0].open() as slide:
+            analyses.append(analysis := Analysis(slide, model))
+            list(analysis.fill(workers=1))
+        drawn.append(list(unique(region for row in rows for region in row.facts.drawn)))
+    result = findings(analyses, drawn, "")
+    cells = [counted(*pair) for pair in zip(result.maps, drawn, strict=True)]
     # Where the finder sees no tumour, the first choice is made from all the tissue.
     for maps in result.maps, [analysis.subtyped for analysis in analyses]:
         patches, _ = gather(list(zip(maps, cells, strict=True)))

@@ -85,10 +85,9 @@ class Split:
             yield np.ones(len(labels), bool), np.ones(len(labels), bool)
             return
         groups = images if self.name == "tiles" else patients
-        if self.name == "each-site":
-            tests = _sites(sources)
-        elif self.name == "each-patient":
-            tests = [patients == patient for patient in np.unique(patients)]
+        if self.name in ("each-site", "each-patient"):
+            left_out = _sites(sources) if self.name == "each-site" else patients
+            tests = [left_out == one for one in np.unique(left_out)]
         elif self.name == "halves":
             tests = [_half(labels, patients, seed)]
         else:
@@ -141,12 +140,11 @@ def _half(labels: np.ndarray, patients: np.ndarray, seed: int) -> np.ndarray:
     return np.isin(patients, order[1::2])
 
 
-def _sites(sources: Sequence[SourceImage]) -> list[np.ndarray]:
+def _sites(sources: Sequence[SourceImage]) -> np.ndarray:
     names = [(source.row.site or "").casefold() for source in sources]
     if not all(names) or len(set(names)) < 2:
         raise OvarianError(
             "Leaving out each site needs a site on every row, and at least two sites; fill in "
             "the cohort's site column, or choose another split."
         )
-    sites = _numbered(names)
-    return [sites == site for site in np.unique(sites)]
+    return _numbered(names)

@@ -122,10 +122,8 @@ class EvaluationEntry:
         index = np.concatenate([trial.places for trial in trials])
         cards = [trial.card for trial in trials for _ in trial.places]
         tested = self.sample.take(index)
-        pooled = Patches(
-            np.concatenate([trial.probabilities for trial in trials]),
-            np.concatenate([trial.novelty for trial in trials]),
-            tested.areas,
+        pooled = Patches.joined(
+            (one.probabilities, one.novelty, self.sample.areas[one.places]) for one in trials
         )
         names, diagnostic = tested.slide_classes, tested.diagnostic
         for own, k in tested.by_slide():

@@ -12,6 +12,7 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
 from PIL import Image
+from toolz import groupby, unique
 
 from napari_ovarian.evaluation.figures import Predictions
 from napari_ovarian.evaluation.results import Evaluation, EvaluationEntry
@@ -49,10 +50,8 @@ def roc_curves(predictions: Predictions, mark: str) -> str:
 
 def sweep_curves(evaluation: Evaluation, swept: str, other: str, label: str) -> str | None:
     """Balanced accuracy against the size `swept`, with a line for each recipe and `other` size."""
-    series: dict[tuple[str, int | None], list[EvaluationEntry]] = {}
-    for entry in evaluation:
-        if getattr(entry, swept) and entry.score.interval:
-            series.setdefault((entry.recipe, getattr(entry, other)), []).append(entry)
+    scored = (entry for entry in evaluation if getattr(entry, swept) and entry.score.interval)
+    series = groupby(lambda entry: (entry.recipe, getattr(entry, other)), scored)
     series = {key: s for key, s in series.items() if len({getattr(e, swept) for e in s}) > 1}
     if not series:
         return None
@@ -96,17 +95,15 @@ def worst_errors(entry: EvaluationEntry) -> list[PicturedError]:
     found, sample = entry.headline, entry.sample
     confidence = found.probabilities.max(axis=1)
     wrong = np.flatnonzero(found.predicted != found.truth)
-    worst: dict[tuple[int, ...], int] = {}
-    for i in wrong[np.argsort(-confidence[wrong], kind="stable")]:
-        worst.setdefault((found.patients[i], found.truth[i], found.predicted[i]), i)
+    ranked = wrong[np.argsort(-confidence[wrong], kind="stable")]
+    worst = unique(ranked, key=lambda i: (found.patients[i], found.truth[i], found.predicted[i]))
     errors = []
-    for i in list(worst.values())[:MOST_ERRORS]:
+    for i in list(worst)[:MOST_ERRORS]:
         truth, taken_for = found.classes[found.truth[i]], found.classes[found.predicted[i]]
         if sample.task == "diagnosis":  # the patch that misled most
             slide = entry.slides[i]
-            at = slide.places[
-                slide.patches.probabilities[:, sample.classes.index(taken_for)].argmax()
-            ]
+            misleading = slide.patches.probabilities[:, sample.classes.index(taken_for)]
+            at = slide.places[misleading.argmax()]
         else:
             at = entry.index[i]
         views = read_patches(sample.take(np.array([at])), [0] * len(sample.geometry.views))

@@ -8,8 +8,6 @@ import numpy as np
 from napari_ovarian.features.parts import Encoder, Encoding, Maps, digest
 from napari_ovarian.features.pooling import Pooling, merge_windows
 
-VERSION = 1  # Raise it when a change to the code changes vectors, so that stored ones are redone.
-
 
 @dataclass(frozen=True)
 class Extractor:
@@ -23,7 +21,7 @@ class Extractor:
     def key(self) -> str:
         """A hash of its settings and weights. Extractors with one key give the same vectors."""
         keys = [part.key for part in (self.encoder, *self.encodings, self.pooling)]
-        return digest(f"{VERSION} {keys}", {})
+        return digest(str(keys), {})
 
     def transform(self, patch: np.ndarray) -> np.ndarray:
         """The vector of one uint8 RGB patch."""

@@ -4,6 +4,8 @@ import logging
 from collections.abc import Callable, Sequence
 from pathlib import Path
 
+from toolz import groupby
+
 from napari_ovarian.cohorts.cohort import Cohort, read_cohort
 from napari_ovarian.errors import OvarianError
 from napari_ovarian.evaluation.comparison import compare
@@ -19,12 +21,7 @@ from napari_ovarian.storage import require_writable
 from napari_ovarian.training.source_image import labelled_sources
 from napari_ovarian.workflows.catalogue import load_model
 from napari_ovarian.workflows.cluster import mapper_for
-from napari_ovarian.workflows.train import (
-    TumourModel,
-    checked_task,
-    finder_notes,
-    tumour_finder,
-)
+from napari_ovarian.workflows.train import TumourModel, checked_task, finder_notes, tumour_finder
 
 AnyRecipe = Recipe | str | Path
 _log = logging.getLogger(__name__)
@@ -120,11 +117,9 @@ def _with_baseline(asked: Sequence[AnyRecipe]) -> list[Recipe]:
 
 
 def _name_apart(entries: Sequence[EvaluationEntry]) -> None:
-    counts: dict[str, int] = {}
-    for entry in entries:
-        count = counts[entry.name] = counts.get(entry.name, 0) + 1
-        if count > 1:
-            entry.name += f" ({count})"
+    for namesakes in groupby(lambda entry: entry.name, entries).values():
+        for number, entry in enumerate(namesakes[1:], start=2):
+            entry.name += f" ({number})"
 
 
 def _colour_notes(entries: Sequence[EvaluationEntry]) -> list[str]:
@@ -136,7 +131,7 @@ def _colour_notes(entries: Sequence[EvaluationEntry]) -> list[str]:
         baseline = colour.get(entry.train_size)
         if entry.is_baseline or value is None or baseline is None:
             continue
-        if baseline >= min(value, *interval or [value]):
+        if baseline >= value or (interval and baseline >= interval[0]):
             notes.append(
                 f"Colour alone does as well as {entry.name}, within the margin of error: its "
                 f"balanced accuracy is {baseline:.2f}, against {value:.2f}. These figures do not "

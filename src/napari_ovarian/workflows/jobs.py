@@ -141,8 +141,7 @@ def _rows(source: _Located) -> list[Row]:
 
 
 def _lone_row(path: Location, mpp: float | None) -> Row:
-    name = str(path)
-    return Row(1, path.absolute(), None, name, None, None, None, name, mpp, False, None)
+    return Row(1, path.absolute(), patient=str(path), slide=str(path), mpp=mpp)
 
 
 def _paths(rows: list[Row]) -> set[Location]:

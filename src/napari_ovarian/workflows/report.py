@@ -83,7 +83,7 @@ def file_name(case: Case, history: History, reader: str) -> str:
 
 
 def _lone_slide(path: Location, name: str | None, mpp: float | None) -> Project:
-    row = Row(1, path, None, "", name, None, None, str(path), mpp, False, None)
+    row = Row(1, path, case=name, slide=str(path), mpp=mpp)
     # An address has no folder for its maps, so they are kept in napari-ovarian's own.
     source = home() / path.name if isinstance(path, Address) else path.parent
     return Project(Cohort(source, (row,), names_patients=False))

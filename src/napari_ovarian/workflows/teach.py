@@ -27,11 +27,9 @@ def teach(lessons: Sequence[tuple[Slide, Sequence[Region]]]) -> Model:
     for number, (slide, regions) in enumerate(lessons):
         drawn = [replace(r, label=spell(r.label)) if r.label else r for r in regions]
         if any(region.label and not region.excluded for region in drawn):
-            name = str(slide.path)
-            row = Row(number, slide.path, None, "", None, None, None, name, None, False, None)
+            row = Row(number, slide.path, slide=str(slide.path))
             drawn = [region for region in drawn if region.label or region.excluded]
-            facts = replace(image_facts(slide), regions=drawn)
-            sources.append(SourceImage(row, facts))
+            sources.append(SourceImage(row, replace(image_facts(slide), regions=drawn)))
     if len({label for source in sources for label in source.labels}) < 2:
         raise OvarianError("Teaching needs two classes; label a region of another class.")
 

@@ -79,7 +79,7 @@ def train(
 
 
 def tumour_finder(tumour_model: TumourModel, task: Task) -> Model | None:
-    """The tissue model that is to find the tumour, if any, or the reason why it cannot."""
+    """The tissue model that is to find the tumour, if any. An unsuitable one is refused."""
     name = tumour_model.lower() if isinstance(tumour_model, str) else ""
     if tumour_model is None or name == "none" or (name == "tissue" and task == "tissue"):
         return None
