@@ -8,7 +8,7 @@ import numpy as np
 import pytest
 from PIL import Image
 
-from napari_ovarian import OvarianError, classify, load_model, train
+from napari_ovarian import OvarianError, classify, evaluate, load_model, train
 from napari_ovarian.features.encoders.pretrained import PretrainedEncoder
 from napari_ovarian.features.parts import Needs
 from tests.textures import field_of_view, write_cohort
@@ -106,3 +106,13 @@ def test_the_key_of_its_vectors_survives_saving_and_changes_with_the_weights(fol
     assert load_model(folder / "model.safetensors").extractors[0].key == key
     write_weights(folder, 1)
     assert trained(folder).extractors[0].key != key
+
+
+def test_an_evaluation_is_not_reused_once_the_weights_have_changed(folder):
+    def probabilities():
+        found = evaluate(folder / "cohort.csv", task="tissue", recipe=write_recipe(folder), folds=2)
+        return found[0].patch.probabilities
+
+    before = probabilities()
+    write_weights(folder, 1)
+    assert not np.array_equal(before, probabilities())

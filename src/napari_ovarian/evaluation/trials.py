@@ -12,7 +12,7 @@ from napari_ovarian.models.card import Card
 from napari_ovarian.models.model import Model
 from napari_ovarian.models.recipe import Recipe
 from napari_ovarian.parallel import Mapper, Progress
-from napari_ovarian.training.extraction import learns_features, stream_vectors
+from napari_ovarian.training.extraction import learns_features, starting_encoders, stream_vectors
 from napari_ovarian.training.fitting import fit_model
 from napari_ovarian.training.sample import Sample
 
@@ -45,7 +45,8 @@ def try_fold(
         values = trial.card.model_dump_json(), *trial[1:-1], *trial.filters
         return {str(number): np.asarray(value) for number, value in enumerate(values)}
 
-    arrays = store.cached(run, "fold", sample, recipe, fold.train, fold.test)
+    encoders = starting_encoders(recipe, sample.geometry)  # The recipe only names their weights.
+    arrays = store.cached(run, "fold", sample, recipe, encoders, fold.train, fold.test)
     text, places, probabilities, novelty, saw, *filters = arrays.values()
     card = Card.model_validate_json(str(text))
     return Trial(card, places, probabilities, novelty, bool(saw), filters)

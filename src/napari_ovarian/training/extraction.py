@@ -27,12 +27,19 @@ def learns_features(recipe: Recipe, geometry: Geometry) -> bool:
     return any(part.learns for part in parts)
 
 
+def starting_encoders(recipe: Recipe, geometry: Geometry) -> list[Encoder]:
+    """One for each resolution. Those that learn from no patches already have their weights."""
+    encoders = [recipe.encoder_at(mpp).at_view(v) for v, mpp in enumerate(geometry.resolutions)]
+    no_patches = np.empty((0, 0, 0, 3), np.uint8)
+    return [one if one.learns else one.fit(no_patches, recipe.seed) for one in encoders]
+
+
 def fit_extractors(
     sample: Sample, recipe: Recipe, progress: Progress = silent, mapper: Mapper = threaded
 ) -> tuple[Extractor, ...]:
     """One for each resolution. Recipes with the same encoder share its fit, through the store."""
     geometry, seed, extractors = sample.geometry, recipe.seed, []
-    encoders = [recipe.encoder_at(mpp).at_view(v) for v, mpp in enumerate(geometry.resolutions)]
+    encoders = starting_encoders(recipe, geometry)
     margins = [encoder.margin for encoder in encoders]
     few = sample.take(
         sample.fair_share(max(16, int(LEARNING_PIXELS / geometry.views[0] ** 2)), seed)
