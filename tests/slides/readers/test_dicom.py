@@ -214,3 +214,29 @@ def test_a_damaged_frame_spoils_only_itself(tmp_path):
     with open_slide(write(tmp_path / "a.dcm", [RGB], encode=encode)) as slide:
         damaged = slide.read_at(0.5, 0, 0, 640, 896)[1]
     assert damaged[:TILE, :TILE].all() and damaged.sum() == TILE**2
+
+
+@pytest.mark.parametrize("name", ["1.dcm", "1"])
+def test_a_level_cut_in_its_header_is_not_skipped(tmp_path, name):
+    whole = write(tmp_path / name, [RGB]).read_bytes()
+    half = write(tmp_path / name.replace("1", "2"), [made.halved(RGB)], mpp=1)
+    series = whole.index(b"\x20\0\x0e\0UI")
+    for size in *range(0, series, 13), *range(series, series + 30), 700:
+        (tmp_path / name).write_bytes(whole[:size])
+        for path in tmp_path, half:
+            with pytest.raises(OvarianError, match=rf"{name} is truncated"):
+                open_slide(path)
+
+
+def test_other_files_beside_a_slide_are_not_taken_for_cut_levels(tmp_path):
+    write(tmp_path / "1.dcm", [RGB])
+    index = item(FileSetID="SLIDES")
+    index.file_meta = pydicom.FileMetaDataset()
+    index.file_meta.MediaStorageSOPClassUID = uid.MediaStorageDirectoryStorage
+    index.file_meta.MediaStorageSOPInstanceUID = "2.25.3"
+    index.file_meta.TransferSyntaxUID = uid.ExplicitVRLittleEndian
+    index.save_as(tmp_path / "DICOMDIR", enforce_file_format=True)
+    for name in "LOCKFILE", "._1.dcm", "notes.txt":
+        (tmp_path / name).touch()
+    with open_slide(tmp_path) as slide:
+        assert slide.shape == RGB.shape[:2]

@@ -36,7 +36,11 @@ def read_header(path: Path, last_tag: int) -> tuple[Any, int]:
     from pydicom.filereader import read_partial
 
     with path.open("rb") as file, warnings.catch_warnings(action="ignore"):
-        return read_partial(file, lambda tag, vr, length: tag > last_tag), file.tell()
+        try:
+            return read_partial(file, lambda tag, vr, length: tag > last_tag), file.tell()
+        finally:
+            if not file.read(1):  # pydicom returns a part of the header, or raises nearly anything.
+                raise truncated(path)
 
 
 def _first(dataset: Any, *sequences: str) -> Any:

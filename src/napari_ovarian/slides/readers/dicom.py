@@ -1,6 +1,7 @@
 """DICOM whole-slide images. A slide is a series of files, usually one for each level."""
 
 import math
+import re
 from collections import defaultdict
 from contextlib import suppress
 from functools import partial
@@ -15,10 +16,13 @@ from napari_ovarian.slides.decoding.samples import DECODING_ERRORS
 from napari_ovarian.slides.level import Level, Shape, gap, same_proportions, unpadded
 from napari_ovarian.slides.pixel_size import stated
 from napari_ovarian.slides.scenes import Scene, combine
-from napari_ovarian.slides.source import SlideFile, Source
+from napari_ovarian.slides.source import SlideFile, Source, truncated
 
 WHOLE_SLIDE = b"1.2.840.10008.5.1.4.1.1.77.1.6"  # the SOP class
 SERIES_UID = 0x0020000E
+CLASS_END = 196  # bytes; a shorter file has not yet said that it is a whole-slide image
+# Exported files end in .dcm, or else are named by a UID or a number, as in IM0001.
+LEVEL_NAME = re.compile(r"[^.].*\.dcm|\w*\d[\d.]*", re.I)
 EXTRAS = {"LABEL": "label", "OVERVIEW": "macro"}
 
 
@@ -42,9 +46,19 @@ def _series_of(path: Path) -> str:
     return str(read_header(path, SERIES_UID)[0].SeriesInstanceUID)
 
 
+def _refuse_cut_levels(folder: Path, named: set[Path]) -> None:
+    """A file that ends before it names its series may be any slide's finest level."""
+    for path in sorted(set(folder.iterdir()) - named):
+        like_a_level = LEVEL_NAME.fullmatch(path.name) and path.is_file()
+        if like_a_level and (path.stat().st_size < CLASS_END or recognises(SlideFile(path))):
+            raise truncated(path)
+
+
 def read(file: SlideFile) -> Source:
     path = file.path
-    files = series_in(path.parent).get(_series_of(path), [path])
+    series = series_in(path.parent)
+    files = series.get(_series_of(path), [path])
+    _refuse_cut_levels(path.parent, set(files).union(*series.values()))
     images: dict[object, list[Frames]] = defaultdict(list)
     extras = {}
     # A folder may hold a second copy of a file.
