@@ -246,3 +246,18 @@ def test_a_smaller_page_of_the_same_proportions_is_a_scene_if_it_differs(tmp_pat
     with open_slide(tmp_path / "scenes") as scenes, open_slide(tmp_path / "copy") as copy:
         np.testing.assert_array_equal(stored(scenes)[:384, BESIDE:], smaller)
         assert copy.shape == RGB.shape[:2] and not copy.source.remarks
+
+
+@pytest.mark.parametrize("options", [LOSSLESS, {}], ids=["tiles", "strips"])
+@pytest.mark.parametrize("fraction", [2, 3, 5])
+def test_a_page_of_a_levels_size_is_a_scene_if_it_differs(tmp_path, options, fraction):
+    height, width = np.floor_divide(RGB.shape[:2], fraction)
+    smaller = OTHER[:height, :width]
+    for name, second in ("scenes", smaller), ("pyramid", made.resized(RGB, height, width)):
+        with tifffile.TiffWriter(tmp_path / name) as tiff:
+            for page in RGB, second:
+                tiff.write(page, metadata=None, **options)
+    with open_slide(tmp_path / "scenes") as scenes, open_slide(tmp_path / "pyramid") as pyramid:
+        np.testing.assert_array_equal(stored(scenes)[:height, BESIDE:], smaller)
+        assert pyramid.shape == RGB.shape[:2] and not pyramid.source.remarks
+        assert pyramid.stored_levels == 2 or not options

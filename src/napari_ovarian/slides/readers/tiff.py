@@ -37,6 +37,8 @@ def recognises(file: SlideFile) -> bool:
 def read(file: SlideFile) -> Source:
     path, tiff = file.path, file.tiff
     require_whole(path, tiff)
+    if not tiff.is_ome:
+        _ungroup_false_levels(path, tiff)
     images, extras = _scans_and_extras(tiff)
     main, base = images[0], images[0].keyframe
     described_as = _ome_pixels(tiff, main)
@@ -72,6 +74,27 @@ def described(file: SlideFile, base: TiffPage, levels: list[Level], remarks: lis
         remarks=remarks,
         layout=lambda: np.asarray(counts, "<i8").tobytes(),
     )
+
+
+def _ungroup_false_levels(path: Path, tiff: TiffFile) -> None:
+    """tifffile takes any page of the right size for a level, even if it shows other tissue."""
+
+    def view(image: TiffPageSeries, finest: TiffPageSeries) -> list[Level]:
+        tiles = Tiles(path, _pages(path, tiff, image)[0][0])
+        return [tiles.level(tiles.full_scale(), shape_of(finest))]
+
+    for series in list(tiff.series):
+        kept = [series]
+        for level in series.levels[1:]:
+            is_level = _is_flagged(level) or same_view(view(kept[-1], series), view(level, series))
+            (kept if is_level else tiff.series).append(level)
+        series.levels[1:] = kept[1:]
+    tiff.series.sort(key=lambda series: series.keyframe.treeindex)
+
+
+def _is_flagged(image: TiffPageSeries) -> bool:
+    """Whether the file says that an image is a reduced copy of another."""
+    return bool(image.keyframe.is_reduced or image.keyframe.is_subifd)
 
 
 def _scans_and_extras(tiff: TiffFile) -> tuple[list[TiffPageSeries], dict[str, Any]]:
@@ -115,7 +138,8 @@ def _scenes(
             # Planes and levels follow their scene in the file, and a thumbnail may precede it.
             before = [each for each in found if order[each[1]] <= order[series]]
             nearest = sorted(before, key=lambda each: order[each[1]])[-1:]
-            if not any(_absorbs(scene, stack, tiff.is_ome) for scene, _ in nearest + found[:1]):
+            flagged = _is_flagged(series) and not tiff.is_ome
+            if not any(_absorbs(scene, stack, flagged) for scene, _ in nearest + found[:1]):
                 found.append((Scene(stack, size), series))
 
     def is_scan(scene: Scene, series: TiffPageSeries) -> bool:
@@ -137,18 +161,18 @@ def _scenes(
     return scenes, omitted + len(found) - len(scenes)
 
 
-def _absorbs(scene: Scene, stack: list[list[Level]], is_ome: bool) -> bool:
+def _absorbs(scene: Scene, stack: list[list[Level]], flagged: bool) -> bool:
     """Add an image to a scene if it is a further focal plane of it, or a reduced copy.
 
     tifffile groups only the levels that shrink by 2, 3 or 4, and Bio-Formats may write each level
-    as an OME image. The pixels must agree, unless the image has the size of a plain TIFF's level.
+    as an OME image. The pixels must agree, unless the image is flagged and has a level's size.
     """
     finest, image = scene.stack[0][0], stack[0][0]
     if not same_proportions(finest.shape, image.shape):
         return False
     downsample = finest.shape[1] / image.shape[1]
     is_level = downsample > 1.5 and math.isclose(downsample, round(downsample), rel_tol=0.02)
-    if (is_ome or not is_level) and not same_view(scene.levels(0), [s[0] for s in stack]):
+    if not (flagged and is_level) and not same_view(scene.levels(0), [s[0] for s in stack]):
         return False
     # A small scan's thumbnail may be of the same size, but it is not stored in the same way.
     is_plane = (image.shape, image.tile_shape) == (finest.shape, finest.tile_shape)
