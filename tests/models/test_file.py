@@ -11,7 +11,9 @@ from safetensors import safe_open
 from safetensors.numpy import load_file, save_file
 
 from napari_ovarian import OvarianError, classify, load_model
+from napari_ovarian.features.parts import digest
 from napari_ovarian.models.file import VERSION, read_model
+from napari_ovarian.models.model import METADATA_KEY
 from napari_ovarian.models.summary import describe
 from napari_ovarian.workflows.catalogue import TISSUE
 
@@ -116,3 +118,13 @@ def test_a_changed_card_makes_another_model(phantoms, tmp_path):
     changed.save(tmp_path / "changed")
     assert load_model(tmp_path / "changed").card.note == "new"
     assert load_model(tmp_path / "changed").checksum == changed.checksum != phantoms.model.checksum
+
+
+def test_an_encoder_that_this_version_lacks_is_named(phantoms, tmp_path):
+    card = json.loads(phantoms.model.card.model_dump_json())
+    card["recipe"]["encoder"] = {"kind": "future"}
+    text, arrays = json.dumps(card), load_file(phantoms.model_path)
+    header = f"{VERSION}\n{digest(text, arrays)}\n{text}"
+    save_file(arrays, tmp_path / "new", {METADATA_KEY: header})
+    with pytest.raises(OvarianError, match=r"uses 'future'.* does not have; upgrade"):
+        load_model(tmp_path / "new")

@@ -5,6 +5,7 @@ from pathlib import Path
 from typing import TypeVar
 
 import numpy as np
+from pydantic import ValidationError
 from safetensors import SafetensorError, safe_open
 
 from napari_ovarian.errors import OvarianError
@@ -53,6 +54,14 @@ def read_model(path: str | Path) -> Model:
         model = _assembled(StoredCard(int(version), card), arrays, Path(path).stem)
     except OSError as error:
         raise OvarianError(f"Cannot read the model {path} ({error}); check the path.") from error
+    except ValidationError as error:  # The checksum was right, so the card is as it was written.
+        first = error.errors()[0]
+        setting, value = ".".join(map(str, first["loc"])), first["input"]
+        value = value.get("kind") if isinstance(value, dict) else value
+        raise OvarianError(
+            f"{path} uses {value!r} as its {setting}, which this version of napari-ovarian does "
+            "not have; upgrade to open it."
+        ) from error
     except (SafetensorError, LookupError, TypeError, ValueError) as error:
         raise OvarianError(
             f"{path} is damaged, or is not a napari-ovarian model; copy or train it again."
