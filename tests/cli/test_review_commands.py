@@ -134,3 +134,19 @@ def test_a_report_names_the_columns_and_annotations_left_out(command, folder, ph
     worklist = table(folder, "path,regions,Remark", "CC/secret-CC.tif,r.geojson,x")
     _, _, remarks = command("report", worklist, "--out", folder, "--model", phantoms.model_path)
     assert "Left out 1 region" in remarks and "Columns not used: 'Remark'" in caplog.text
+
+
+@pytest.mark.parametrize("listed", [False, True], ids=["folder", "table"])
+def test_slides_added_to_a_folder_that_holds_its_results_are_cases(
+    command, folder, phantoms, tmp_path, listed
+):
+    late = (folder / "MC").rename(tmp_path / "late")
+    lines = "path", "CC/secret-CC.tif", "HGSC/secret-HGSC.tif", "MC/secret-MC.tif"
+    if listed:
+        table(folder, *lines[:-1])
+    command("classify", folder, "--out", folder, "--model", phantoms.model_path)
+    late.rename(folder / "MC")
+    if listed:
+        table(folder, *lines)
+    status, pages, _ = command("report", folder, "--out", tmp_path / "out")
+    assert (status, len(pages.splitlines())) == (0, 3)

@@ -2,6 +2,7 @@
 
 import logging
 from contextlib import suppress
+from dataclasses import replace
 from pathlib import Path
 
 from napari_ovarian.cohorts.cohort import Cohort, read_cohort
@@ -15,7 +16,9 @@ def open_project(worklist: str | Path, mpp: float | None = None) -> Project:
     """A worklist is a table, a folder of slides, or a folder that `classify` wrote."""
     results = ResultsFolder(Path(worklist).absolute())
     if results.exists():
-        return Project(results.cohort().with_mpp(mpp), [results.maps], results.model())
+        return Project(
+            _with_later_slides(results.cohort()).with_mpp(mpp), [results.maps], results.model()
+        )
     cohort = read_worklist(worklist, mpp)
     near = _results_near(cohort)
     with suppress(OvarianError, IndexError):
@@ -29,6 +32,16 @@ def read_worklist(path: str | Path, mpp: float | None = None) -> Cohort:
     for note in cohort.notes:
         logging.getLogger(__name__).warning(note)
     return cohort
+
+
+def _with_later_slides(classified: Cohort) -> Cohort:
+    """Results may have been written into the slides' own folder, which has gained slides since."""
+    folder, known = classified.source, {_place(row.path) for row in classified}
+    files = (row.path for row in classified if isinstance(row.path, Path))
+    if not any(f.parent.resolve().is_relative_to(folder.resolve()) and f.exists() for f in files):
+        return classified
+    later = (row for row in read_worklist(folder) if _place(row.path) not in known)
+    return replace(classified, rows=(*classified, *later))
 
 
 def _results_near(cohort: Cohort) -> list[ResultsFolder]:
