@@ -114,3 +114,9 @@ def test_influence_points_at_the_part_that_shows_the_class(phantoms, tmp_path):
 def test_a_field_of_one_patch_is_one_piece_of_evidence(phantoms, tmp_path):
     write_pyramid(draw_phantom("CC", 51, size=960)[330:630, 330:630], tmp_path / "field.tif", 1.0)
     assert len(evidence.fields_for(filled(tmp_path / "field.tif", phantoms.model), "CC")) == 1
+
+
+def test_no_analysis_has_a_map_beyond_the_limit(phantoms, monkeypatch):
+    monkeypatch.setattr("napari_ovarian.diagnosis.patch_map.MOST_MAP_BYTES", 1000)
+    with open_slide(phantoms.slides["CC"]) as slide, pytest.raises(OvarianError, match="the limit"):
+        Analysis(slide, phantoms.model)

@@ -10,7 +10,7 @@ import shapely
 from napari_ovarian.diagnosis.blocks import square_blocks, tight_parts
 from napari_ovarian.diagnosis.context import Window, in_context, window_around, within_reach
 from napari_ovarian.diagnosis.drawn_tumour import drawn_tumour
-from napari_ovarian.diagnosis.patch_map import PatchMap, State
+from napari_ovarian.diagnosis.patch_map import PatchMap, State, check_map_size
 from napari_ovarian.diagnosis.tumour_search import (
     Encoded,
     TumourFinding,
@@ -68,6 +68,7 @@ class Analysis:
 
     def __init__(self, slide: Slide, model: Model) -> None:
         self.slide, self.model = slide, model
+        check_map_size(slide, model)
         grid = model.card.geometry.grid(slide)
         self.tissue = find_tissue(slide)
         # A diagnosis model knows only H&E, so every patch of an immunostain is unfamiliar to it.

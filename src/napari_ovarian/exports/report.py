@@ -48,13 +48,13 @@ def case_name(case: Case, history: History) -> str:
 def report_text(workup: Workup, history: History) -> str:
     with workup.as_signed(history) as signed:
         results = signed.results(signed.regions(history.as_signed))
-        return _text(signed, history, results)
+        return _text(signed, workup.with_inputs(history), results)
 
 
 def write_report(path: str | Path, workup: Workup, history: History) -> None:
-    """Report a fully mapped case. A signed case keeps the model, stains and regions signed."""
+    """Report a fully mapped case. A signed case is reported as it was signed."""
     with workup.as_signed(history) as signed:
-        page = _page(signed, history)
+        page = _page(signed, workup.with_inputs(history))
     with storage.writing(path) as draft:
         draft.write_text(page, encoding="utf-8")
 

@@ -19,9 +19,9 @@ class CaseFindings:
 
 
 def case_findings(workup: Workup, history: History, progress: Progress) -> CaseFindings:
-    """A signed case is judged by the model that it was signed with."""
+    """A signed case is judged as it was signed."""
     with workup.as_signed(history, progress) as signed:
-        regions = signed.regions(history)
+        regions = signed.regions(history.as_signed)
         results = signed.results(regions)
         slides, own = second_opinion.at_odds(results), []
         read = history.latest

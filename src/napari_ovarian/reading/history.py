@@ -9,6 +9,7 @@ from napari_ovarian.reading.records import (
     Entry,
     Erased,
     Fact,
+    Inputs,
     Look,
     Name,
     Note,
@@ -25,6 +26,7 @@ Kind = TypeVar("Kind", bound=Fact)
 class History:
     entries: tuple[Entry, ...] = ()
     aliases: Mapping[str, list[str]] = field(default_factory=dict, compare=False)  # the case's
+    inputs: Sequence[Inputs] = ()  # as they are now, once the case is open
 
     def of(self, kind: type[Kind]) -> Iterator[tuple[Entry, Kind]]:
         return ((entry, entry.fact) for entry in self.entries if isinstance(entry.fact, kind))
@@ -53,14 +55,28 @@ class History:
 
     @property
     def unsigned_changes(self) -> list[str]:
-        """The stains and regions that differ from what was signed, and so await an amendment."""
+        """What differs from what was signed, and so awaits an amendment."""
         signed = self.as_signed
         stains = (
             f"{marker} {self.stains.get(marker, 'withdrawn')}"
             for marker in signed.stains | self.stains
             if signed.stains.get(marker) != self.stains.get(marker)
         )
-        return [*stains, *_region_changes(self.entries[len(signed.entries) :])]
+        drawn = _region_changes(self.entries[len(signed.entries) :])
+        return [*stains, *drawn, *self.input_changes]
+
+    def signed_inputs(self, slide: str) -> Inputs | None:
+        """Those of the slide with this fingerprint. An earlier release's signature has none."""
+        names = self.aliases.get(slide, [slide])
+        return next((one for _, one in reversed([*self.of(Inputs)]) if one.slide in names), None)
+
+    @property
+    def input_changes(self) -> list[str]:
+        changes = []
+        for now in self.inputs if any(self.of(Inputs)) else ():
+            then = self.signed_inputs(now.slide)
+            changes += now.changes_since(then) if then else ["a slide added"]
+        return list(dict.fromkeys(changes))
 
     @property
     def latest(self) -> Read | None:

@@ -91,7 +91,28 @@ class Erased(Record):
     key: str  # of a Drawn
 
 
-Fact = Read | Look | Opinion | Stain | Note | Name | Drawn | Erased
+class Inputs(Record):
+    """What a slide's verdict depends on outside the journal. It is recorded with a signature."""
+
+    kind: Literal["inputs"] = "inputs"
+    slide: str
+    pixel_size: tuple[float, float] | None
+    regions: tuple[Drawn, ...] | None  # from the worklist's files; None if one cannot be read
+
+    def changes_since(self, then: Self) -> list[str]:
+        differs = {
+            "the pixel size of a slide": self.pixel_size != then.pixel_size,
+            "the regions file": self._areas() != then._areas(),
+        }
+        return [words for words, changed in differs.items() if changed]
+
+    def _areas(self) -> set[tuple[str, str | None, bool]] | None:
+        if self.regions is None:
+            return None
+        return {(one.outline, one.label, one.excluded) for one in self.regions}
+
+
+Fact = Read | Look | Opinion | Stain | Note | Name | Drawn | Erased | Inputs
 
 
 class Entry(Record):

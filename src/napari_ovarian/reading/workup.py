@@ -2,7 +2,7 @@
 
 from collections.abc import Collection, Iterator, Mapping, Sequence
 from contextlib import closing, contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Self
 
 import numpy as np
@@ -11,7 +11,7 @@ from napari_ovarian.cohorts.rows import Row
 from napari_ovarian.diagnosis.analysis import Analysis
 from napari_ovarian.diagnosis.drawn_tumour import outlines_tumour
 from napari_ovarian.diagnosis.evidence import Field, fields_for
-from napari_ovarian.diagnosis.patch_map import State, check_map_size
+from napari_ovarian.diagnosis.patch_map import State
 from napari_ovarian.diagnosis.result import Result, findings
 from napari_ovarian.diagnosis.saved import restore_map, save_map
 from napari_ovarian.errors import OvarianError
@@ -19,7 +19,7 @@ from napari_ovarian.models.model import Model
 from napari_ovarian.parallel import Progress, silent
 from napari_ovarian.reading.history import History
 from napari_ovarian.reading.project import Project
-from napari_ovarian.reading.records import Opinion
+from napari_ovarian.reading.records import Drawn, Inputs, Opinion
 from napari_ovarian.reading.second_opinion import case_call
 from napari_ovarian.reading.worklist import Case, open_row
 from napari_ovarian.slides.annotations.files import read_regions
@@ -37,9 +37,16 @@ class Exhibit:
 
 
 class Workup:
-    """An image that cannot be opened or analysed is listed in `problems`; the others are used."""
+    """An image that cannot be opened or analysed is listed in `problems`; the others are used.
 
-    def __init__(self, project: Project, case: Case, model: Model) -> None:
+    With a `history` that has a signature, the slides get the pixel sizes and regions signed.
+    """
+
+    def __init__(
+        self, project: Project, case: Case, model: Model, history: History | None = None
+    ) -> None:
+        self._history = history or History()
+        self.inputs: dict[Row, Inputs] = {}  # as they are now, whatever was signed
         self.project, self.case, self.model = project, case, model
         self.slides: dict[Row, Slide] = {}
         self.analyses: dict[Row, Analysis] = {}
@@ -58,6 +65,8 @@ class Workup:
         """An analysis begun elsewhere, as when the reader has given a missing pixel size."""
         self.analyses = self.analyses | {row: analysis}  # a thread may be going through the old
         self._saved[row] = 0
+        size = {"pixel_size": analysis.slide.pixel_size}
+        self.inputs = self.inputs | {row: self.inputs[row].model_copy(update=size)}
         self.problems.pop(row, None)
 
     @property
@@ -76,6 +85,10 @@ class Workup:
             if (done := _done(analysis)) > self._saved[row]:
                 save_map(self.project.maps, analysis)
                 self._saved[row] = done
+
+    def with_inputs(self, history: History) -> History:
+        """So that the history can say which of them have changed since the signature."""
+        return replace(history, inputs=list({i.slide: i for i in self.inputs.values()}.values()))
 
     def regions(self, history: History) -> dict[Row, list[Region]]:
         return {
@@ -122,12 +135,13 @@ class Workup:
 
     @contextmanager
     def as_signed(self, history: History, progress: Progress = silent) -> Iterator["Workup"]:
-        """The case under the model that it was signed with, whichever has been chosen since."""
+        """The case with the model, pixel sizes and regions that it was signed with."""
         model = self.project.signed_model(history, self.model)
-        if model is self.model:
+        changed = history is not self._history and self.with_inputs(history).input_changes
+        if model is self.model and not changed:
             yield self
             return
-        with Workup(self.project, self.case, model) as signed:
+        with Workup(self.project, self.case, model, history) as signed:
             signed.fill(signed.unfinished, progress)
             yield signed
 
@@ -144,16 +158,36 @@ class Workup:
     def _open(self, row: Row) -> None:
         slide = self.slides[row] = open_row(row)
         given = self._given[row] = []
-        for path in self.case.region_files(row):
-            found = read_regions(path, slide)
-            given += map(self._anonymous, found.regions)  # Their names could give the answer away.
-            self.remarks += found.notes
-        check_map_size(slide, self.model)
+        signed, regions = self._history.signed_inputs(slide.fingerprint), None
+        try:
+            regions = tuple(self._read_regions(row, slide))
+        except OvarianError:
+            if signed is None or signed.regions is None:
+                raise
+        finally:
+            now = Inputs(slide=slide.fingerprint, pixel_size=slide.pixel_size, regions=regions)
+            self.inputs[row] = now
+        if signed and now.changes_since(signed):
+            if signed.pixel_size is None or signed.regions is None:
+                raise OvarianError(
+                    f"{slide.path} could not be analysed when its case was signed; amend the case."
+                )
+            if signed.pixel_size != now.pixel_size:
+                slide.set_pixel_size(signed.pixel_size, "as signed")
+            regions = signed.regions
+        given += (self._anonymous(one.region) for one in regions or ())
         analysis = Analysis(slide, self.model)
         analysis.follow(given)
         for folder in (self.project.maps, *self.project.batch_maps):
             restore_map(folder, analysis)
         self.analyses[row], self._saved[row] = analysis, _done(analysis)
+
+    def _read_regions(self, row: Row, slide: Slide) -> Iterator[Drawn]:
+        """Without their names, which could give the answer or the patient away."""
+        for path in self.case.region_files(row):
+            found = read_regions(path, slide)
+            self.remarks += found.notes
+            yield from (Drawn.of(slide.fingerprint, replace(r, name="")) for r in found.regions)
 
     def _anonymous(self, region: Region) -> Region:
         """It keeps only what changes a verdict: that it is excluded, or overrules the finder."""

@@ -11,7 +11,7 @@ from typing import Any
 from napari_ovarian.diagnosis import quick, saved
 from napari_ovarian.diagnosis.aggregation import Patches
 from napari_ovarian.diagnosis.analysis import Analysis
-from napari_ovarian.diagnosis.patch_map import State, check_map_size
+from napari_ovarian.diagnosis.patch_map import State
 from napari_ovarian.diagnosis.result import Result, findings
 from napari_ovarian.errors import CannotWrite, OvarianError
 from napari_ovarian.exports.heatmaps import write_heatmap
@@ -116,7 +116,6 @@ class JobRunner:
         return saved.key_of(facts, self.quick, self.heatmaps)
 
     def _analysis(self, slide: Slide) -> Analysis:
-        check_map_size(slide, self.model)
         if self.out:
             return saved.saved_analysis(self.out.maps, slide, self.model)
         return Analysis(slide, self.model)

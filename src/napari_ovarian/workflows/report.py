@@ -63,7 +63,7 @@ def report(
         signed_with = project.signed_model(history, chosen)
         if model and signed_with is not chosen:
             yield f"{case_name(one, history)} is reported with the model that it was signed with."
-        with Workup(project, one, signed_with) as workup:
+        with Workup(project, one, signed_with, history) as workup:
             yield from map(OvarianError, workup.problems.values())
             yield from (f"{case_name(one, history)}: {remark}" for remark in workup.remarks)
             if workup.analyses or history.reads:

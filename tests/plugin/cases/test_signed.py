@@ -1,10 +1,14 @@
 import shutil
+from pathlib import Path
 
+import pytest
 from qtpy.QtGui import QGuiApplication
 
 from napari_ovarian import load_model
+from napari_ovarian.exports.regions import write_regions
+from napari_ovarian.workflows.report import report as write_reports
 from tests.plugin.gestures import choose
-from tests.reading.made import table
+from tests.reading.made import square, table
 
 
 def test_a_signed_case_stays_as_signed_until_it_is_amended(reader, folder, diagnosis_model):
@@ -55,3 +59,39 @@ def test_a_case_with_a_missing_slide_keeps_the_model_it_was_signed_with(
     reader.state.set_model(load_model("tissue"))
     reader.settle()
     assert reader.page.answers.verdict.text() == "Model: CC"
+
+
+@pytest.mark.parametrize("change", ["regions", "pixel size", "lost regions"])
+def test_a_change_to_the_table_awaits_an_amendment(reader, folder, diagnosis_model, change):
+    def report():
+        reader.click(reader.page.report.text)
+        return QGuiApplication.clipboard().text().splitlines()
+
+    def reopen(mpp):
+        worklist = table(folder, "path,regions,mpp", f"CC/secret-CC.tif,r.geojson,{mpp}")
+        reader.worklist.change_reader()
+        reader.settle()
+        reader.open(worklist, model=diagnosis_model)
+        return reader.page.answers.verdict.text()
+
+    write_regions(folder / "r.geojson", [square(0, excluded=True)])
+    reopen("")
+    reader.answer("CC")
+    reader.answer("CC")
+    verdict, signed = reader.page.answers.verdict.text(), report()
+    if change == "regions":
+        write_regions(folder / "r.geojson", [square(0, 9000, excluded=True)])
+    elif change == "lost regions":
+        (folder / "r.geojson").write_text("{")
+    assert reopen(0.7 if change == "pixel size" else "") == verdict
+    (remark,) = set(report()) ^ set(signed)
+    assert change.removeprefix("lost ") in remark and remark in reader.page.reads.text()
+    (page,) = (one for one in write_reports(folder, folder / "out") if isinstance(one, Path))
+    slide_line = next(line for line in signed if line.startswith("Slide 1: CC ("))
+    assert slide_line in (text := page.read_text(encoding="utf-8")) and remark in text
+
+    reader.click(reader.page.commit)
+    amended = report()
+    assert amended[1].startswith("Amended: ") and not {slide_line, remark} & set(amended)
+    assert not reader.page.commit.isEnabled()
+    assert change == "pixel size" or reader.page.answers.verdict.text() != verdict

@@ -194,6 +194,8 @@ class WorklistController(QObject):
         """Return whether the facts are safely on disk. Only then is anything revealed."""
         assert self._project and self._journal and self._workup
         signing = any(isinstance(fact, Read) and fact.signed for fact in facts)
+        if signing:
+            facts = (*self._workup.inputs.values(), *facts)
         try:
             if signing and self.case_model.card.diagnoses:
                 self._project.keep(self.case_model)  # It may not have given its opinion yet.
@@ -248,7 +250,8 @@ class WorklistController(QObject):
 
         def work(progress: Progress) -> Path:
             workup.save()
-            with Workup(workup.project, workup.case, model) as own:  # The reader may move on.
+            # It opens the slides again, since the reader may move on.
+            with Workup(workup.project, workup.case, model, history) as own:
                 own.fill(own.unfinished, progress)
                 write_report(path, own, history)
             return path
@@ -307,10 +310,11 @@ class WorklistController(QObject):
     def _update(self) -> None:
         """Pass the case through the gate again, and refresh the findings if they are stale."""
         if workup := self._workup:
-            history = self._history
+            history = self._history = workup.with_inputs(self._history)
             self.case = visible_case(workup.case, history, workup, self._findings_so_far(workup))
             decisive = [[r for r in i.regions if r.excluded or r.label] for i in self.case.images]
-            basis = history.latest, workup.unfinished, len(workup.analyses), decisive
+            reads = history.latest, history.signature
+            basis = reads, workup.unfinished, len(workup.analyses), decisive
             if history.revealed and basis != self._findings_basis:
                 self._findings_basis = basis
                 work = partial(case_findings, workup, history)
@@ -320,7 +324,8 @@ class WorklistController(QObject):
     def _findings_so_far(self, workup: Workup) -> CaseFindings:
         """Until the slide on screen is fully mapped, they have its provisional verdict."""
         name, early = workup.case.images[workup.case.rows[self.image]], self._state.result
-        if early and self._state.model is self.case_model and name in workup.case.slides:
+        as_signed = self._state.model is self.case_model and not self._history.unsigned_changes
+        if early and as_signed and name in workup.case.slides:
             return replace(self._findings, results={name: early} | self._findings.results)
         return self._findings
 
