@@ -29,7 +29,16 @@ def view_levels(slide: Slide, on_error: OnError | None = None) -> list[da.Array]
     return [_ViewLevel.of(_ViewReader(level, on_error)) for level in slide.pyramid]
 
 
-class _ViewLevel(da.Array):
+class _View(da.Array):
+    """A dask array that `np.asarray` reads without dask's scheduler, which is slow to start."""
+
+    read: Callable[[], np.ndarray]
+
+    def __array__(self, dtype: Any = None, copy: bool | None = None, **_: Any) -> np.ndarray:
+        return np.asarray(self.read(), dtype)
+
+
+class _ViewLevel(_View):
     """A dask array that reads a screen-sized box in one task, rather than one for each chunk.
 
     napari turns off the fusion of tasks, and a jump takes twice as long with a task for each chunk.
@@ -42,7 +51,7 @@ class _ViewLevel(da.Array):
         meta = np.empty((0, 0, 0), np.uint8)
         plain = da.from_array(reader, (CHUNK, CHUNK, 3), name=False, fancy=False, meta=meta)
         level = cls(plain.dask, plain.name, plain.chunks, meta=meta)
-        level.reader = reader
+        level.reader, level.read = reader, reader.__array__
         return level
 
     def __getitem__(self, key: Any) -> da.Array:
@@ -56,15 +65,6 @@ class _ViewLevel(da.Array):
                 view.read = read
                 return view
         return super().__getitem__(key)
-
-
-class _View(da.Array):
-    """A dask array of one task, which `np.asarray` runs without the scheduler."""
-
-    read: Callable[[], np.ndarray]
-
-    def __array__(self, dtype: Any = None, copy: bool | None = None, **_: Any) -> np.ndarray:
-        return np.asarray(self.read(), dtype)
 
 
 class Prefetcher:
