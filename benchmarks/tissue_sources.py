@@ -5,6 +5,7 @@ The first run makes five builds, which are shorter than the bundled one, and kee
 """
 
 import numpy as np
+from sklearn.metrics import roc_auc_score
 
 from benchmarks.accuracy import held_out
 from benchmarks.big_slide import ROOT
@@ -76,9 +77,9 @@ def frozen(name, patches, tests):
 
 
 def figures(found, tests):
-    """Tumour against the rest: each source's balanced accuracy, and their mean."""
-    called = np.concatenate([each[:, : len(CLASSES)].argmax(axis=1) == 0 for each in found])
-    truth = (tests.labels == "tumour").astype(int)
+    """Tumour against the rest: each source's balanced accuracy, their mean, and the mean AUC."""
+    lead = np.concatenate([each[:, 0] - each[:, 1 : len(CLASSES)].max(axis=1) for each in found])
+    called, truth = lead > 0, (tests.labels == "tumour").astype(int)
 
     def figure(sources):
         masks = [tests.sources == source for source in sources]
@@ -90,7 +91,9 @@ def figures(found, tests):
         low, high = scores.interval(balanced, tests.patients)
         return f"{balanced(1.0):.3f} ({low:.3f} to {high:.3f})"
 
-    return [*(figure([source]) for source in SOURCES), figure(SOURCES)]
+    own = [tests.sources == source for source in SOURCES]
+    auc = np.mean([roc_auc_score(truth[mask], lead[mask]) for mask in own])
+    return [*(figure([source]) for source in SOURCES), figure(SOURCES), f"{auc:.3f}"]
 
 
 def colorectal(patches):
@@ -115,7 +118,8 @@ def main():
     tests = test_patches(patches)
     columns = {"`tissue`": ours(patches, tests)}
     columns |= {name: frozen(name, patches, tests) for name in (MIDDLE_BLOCKS, "ResNet-50")}
-    rows = zip([*SOURCES, "Mean"], *(figures(one, tests) for one in columns.values()), strict=True)
+    names = [*SOURCES, "Mean", "Mean AUC"]
+    rows = zip(names, *(figures(one, tests) for one in columns.values()), strict=True)
     table(("Source left out", *columns), rows)
     table(("Dictionary", "Colorectal"), colorectal(patches))
 
