@@ -86,7 +86,8 @@ def figures(found, tests):
 
         def balanced(times):
             counts = (scores.confusion(truth, called, 2, times * mask) for mask in masks)
-            return np.mean([scores.balanced_accuracy(c) if c.any() else np.nan for c in counts])
+            # A resample that lacks tumour, or other tissue, has no balanced accuracy.
+            return np.mean([c.diagonal() / np.where(c.any(1), c.sum(1), np.nan) for c in counts])
 
         low, high = scores.interval(balanced, tests.patients)
         return f"{balanced(1.0):.3f} ({low:.3f} to {high:.3f})"
