@@ -83,10 +83,10 @@ def theirs(study, name):
 
     vectors = kept(compute, name, study.name, study.sample.source)
     classifier = DEFAULT.classifier.model_copy(
-        update={"penalties": PEER_PENALTIES, "steadiness": 0}
+        update={"penalties": PEER_PENALTIES, "consistency": 0}
     )
     recipe, every = (
-        DEFAULT.model_copy(update={"classifier": classifier, "jitter": 0}),
+        DEFAULT.model_copy(update={"classifier": classifier, "stain_augmentations": 0}),
         np.ones(len(vectors), bool),
     )
     return held_out(study, [(recipe, every, vectors[:, None], [vectors])])[0]
@@ -132,7 +132,7 @@ def main(ablate):
     fine, coarse = map_speed("tissue", big_slide(30_000, 20_000)), low_power_speed()
     rows = [(name, *figures(peers[name]), *[f"{speeds[name]:.1f}"] * 2) for name in PEERS]
     rows.append(("`default`", *figures(default), f"{fine:.1f}", f"{coarse:.1f}"))
-    rows += [(f"`default` less {name}", *figures(default, peers[name]), "", "") for name in PEERS]
+    rows += [(f"`default` minus {name}", *figures(default, peers[name]), "", "") for name in PEERS]
     table(("Features", *names, "Megapixels/s at 0.5 µm", "at 7 µm"), rows)
 
     rows = [
@@ -142,7 +142,7 @@ def main(ablate):
     table(("Test images changed in", *names[:3]), rows)
     if ablate:
         rows = (ablated(name, edit, default) for name, edit in ABLATIONS.items())
-        table(("Ablation", *names[:3], "Ovarian under JPEG 60, less its own clean figure"), rows)
+        table(("Ablation", *names[:3], "Effect of compression"), rows)
 
 
 def ablated(name, edit, default):
@@ -164,21 +164,19 @@ def _changed(**settings):
     return lambda recipe: recipe.model_copy(update=settings)
 
 
-def _steadiness(value):
-    return _changed(classifier=DEFAULT.classifier.model_copy(update={"steadiness": value}))
+def _consistency(value):
+    return _changed(classifier=DEFAULT.classifier.model_copy(update={"consistency": value}))
 
 
 ABLATIONS = {
-    "No copies": lambda recipe: _changed(jitter=0)(_steadiness(0)(recipe)),
-    "No worn copies": _steadiness(0),
-    "No steadiness": _steadiness(1e-9),
-    "No half scale": _encoders(half_scale=False),
+    "No augmentation": lambda recipe: _changed(stain_augmentations=0)(_consistency(0)(recipe)),
+    "No degraded copies": _consistency(0),
+    "No penalty on changes of score": _consistency(1e-9),
+    "No half-size copy": _encoders(half_scale=False),
     "One orientation": _encoders(orientations=1),
     "Only the third layer": _encoders(layers=(3,)),
     "The fine dictionary at low power": _changed(coarse_encoder=START),
-    "Fisher vectors for moments (optimistic: their mixtures saw every image)": _changed(
-        encoding=FISHER
-    ),
+    "Fisher vectors in place of moments (optimistic)": _changed(encoding=FISHER),
 }
 
 if __name__ == "__main__":

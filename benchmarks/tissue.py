@@ -9,7 +9,6 @@ from collections import defaultdict
 from benchmarks.big_slide import DATA, ROOT
 from benchmarks.studies import mean_share, share, table
 from napari_ovarian import classify, load_model, open_slide, read_cohort
-from napari_ovarian.exports.composition import share_of
 from napari_ovarian.exports.heatmaps import write_heatmap
 from scripts.atlas import SLIDES, TRAINED_ON, label_table, labelled_places
 
@@ -55,7 +54,7 @@ def whole_slides(model, entries):
     rows = [
         (
             *(entry.slide, "no" if entry.patient in TRAINED_ON else "yes", entry.neoplasm),
-            *(f"{share_of(result, name):.1%}" for name in classes),
+            *(f"{result.shares.get(name, 0):.1%}" for name in classes),
         )
         for entry, result in results.items()
     ]
@@ -69,7 +68,7 @@ def whole_slides(model, entries):
         ("Special stain", "unfamiliar"): [e for e in unseen if e.stain == "special"],
     }
     for (kind, name), some in groups.items():
-        shares = [share_of(results[entry], name) for entry in some]
+        shares = [results[entry].shares.get(name, 0) for entry in some]
         average = mean_share(shares, [entry.patient for entry in some])
         yield f"{kind}: {name}", len(some), average, f"{min(shares):.3f} to {max(shares):.3f}"
 
@@ -82,7 +81,7 @@ def spoilt(model):
     for name, (path, mpp) in inputs.items():
         with open_slide(path, mpp) as slide:
             result = classify(slide, model)
-        yield name, *(f"{share_of(result, part):.0%}" for part in ("unfamiliar", "tumour"))
+        yield name, *(f"{result.shares.get(part, 0):.0%}" for part in ("unfamiliar", "tumour"))
 
 
 def main(model, everything):

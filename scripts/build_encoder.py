@@ -16,8 +16,8 @@ from torch import nn
 from torch.nn import functional
 
 from napari_ovarian.features.encoders.network import BUNDLED, POOLED
-from napari_ovarian.features.jitter import jittered
 from napari_ovarian.features.kernels.convolution import DENSITY
+from napari_ovarian.features.restaining import restain
 from scripts.lessons import lesson
 from scripts.quantising import USUAL_DENSITY, in_bytes
 
@@ -70,7 +70,7 @@ def targets(maps):
 def batch(images, wanted, jitter, rng):
     """Restained images as densities, turned together with their targets."""
     chosen = rng.integers(len(images), size=BATCH_PIXELS // images[0, ..., 0].size)
-    x = np.stack([jittered(image, rng, jitter, turn=False) for image in images[chosen]])
+    x = np.stack([restain(image, rng, jitter, turn=False) for image in images[chosen]])
     pair = torch.tensor(DENSITY[x] - USUAL_DENSITY).permute(0, 3, 1, 2), wanted[chosen]
     turns, flips = rng.integers(4), [3] * rng.integers(2)
     x, y = (part.rot90(turns, (2, 3)).flip(flips) for part in pair)
@@ -113,7 +113,7 @@ def build(plan, path, without=()):
             print(f"{path.stem}: step {step + 1}, loss {loss:.3f}, {zeros:.0%} zeros", flush=True)
 
     tiles = courses[0][0]
-    typical = np.stack([jittered(tile, rng) for tile in tiles[rng.integers(len(tiles), size=256)]])
+    typical = np.stack([restain(tile, rng) for tile in tiles[rng.integers(len(tiles), size=256)]])
     arrays |= in_bytes([folded(*stage) for stage in layers.requires_grad_(False)], typical)
     path.parent.mkdir(parents=True, exist_ok=True)
     save_file(arrays, path)

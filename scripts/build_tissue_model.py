@@ -7,12 +7,12 @@ from napari_ovarian.features.encoders.network import BUNDLED
 from napari_ovarian.features.extractor import Extractor
 from napari_ovarian.models.card import Card, Context, TrainingData
 from napari_ovarian.models.classifiers import Perceptron
-from napari_ovarian.models.familiarity import Familiarity
 from napari_ovarian.models.geometry import Geometry
 from napari_ovarian.models.model import Examples, Model
+from napari_ovarian.models.novelty import NoveltyDetector
 from napari_ovarian.models.recipe import load_recipe
 from napari_ovarian.training.examples import EXAMPLES
-from napari_ovarian.workflows.catalogue import TISSUE
+from napari_ovarian.workflows.model_files import TISSUE
 from scripts.tissue.augmentation import draws
 from scripts.tissue.classifier import fitted_classifier
 from scripts.tissue.dictionary import tuned_encoder
@@ -43,7 +43,7 @@ def build(patches, steps=STEPS, count=DRAWS):
     vectors, allowed = map(np.array, zip(*drawn, strict=True))
 
     usual = vectors[~allowed[:, -1]][:20_000]
-    familiarity = Familiarity().fit(usual, 1 / (usual.std(axis=0) + 0.1 * usual.std()))
+    detector = NoveltyDetector().fit(usual, 1 / (usual.std(axis=0) + 0.1 * usual.std()))
     labels = np.arange(len(CLASSES), dtype=np.uint8).repeat(EXAMPLES)
     sure = allowed.sum(axis=1) == 1
     examples = np.concatenate([vectors[sure & one][:EXAMPLES] for one in allowed.T[: len(CLASSES)]])
@@ -56,7 +56,7 @@ def build(patches, steps=STEPS, count=DRAWS):
         geometry=GEOMETRY,
         recipe=recipe,
         sharpness=1,
-        novelty_limit=float(np.quantile(familiarity.transform(usual)[0], 0.999)),
+        novelty_limit=float(np.quantile(detector.transform(usual)[0], 0.999)),
         screens=True,
         context=CONTEXT,
         training=TrainingData(
@@ -74,10 +74,8 @@ def build(patches, steps=STEPS, count=DRAWS):
         card,
         (extractor,),
         fitted_classifier(vectors, allowed),
-        familiarity,
-        Examples(
-            labels, familiarity.transform(examples)[1], np.empty((len(labels), 0, 0, 3), "u1")
-        ),
+        detector,
+        Examples(labels, detector.transform(examples)[1], np.empty((len(labels), 0, 0, 3), "u1")),
         np.unique(patches.identities),
     )
 

@@ -13,7 +13,7 @@ from torch.nn import functional
 from benchmarks.big_slide import DATA
 from benchmarks.peers import PEERS, ResNet, standardised
 from napari_ovarian import open_slide, read_cohort
-from napari_ovarian.features.jitter import jittered
+from napari_ovarian.features.restaining import restain
 from napari_ovarian.models.model import identities
 
 CACHE = Path(__file__).parents[1] / "build" / "lessons"
@@ -100,7 +100,7 @@ def _collages():
             image = image.lerp(other, torch.sigmoid(8 * (relief - rng.uniform(0, 1.2))))
         if image.mean() < 215:
             images.append(image.round().byte())
-    images = torch.tensor(np.stack([jittered(image.numpy(), rng, 0.5) for image in images]))
+    images = torch.tensor(np.stack([restain(image.numpy(), rng, 0.5) for image in images]))
     return Lesson(images, _taught(images), np.array([""] * len(images)), sources)
 
 

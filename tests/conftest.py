@@ -106,5 +106,5 @@ def _draw_and_train(made):
     made.cohort.write_text("\n".join(rows) + "\n")
     for seed, (subtype, path) in enumerate(made.slides.items(), start=100):
         write_phantom(path, subtype, seed, size=1024)
-    recipe = load_recipe("default").model_copy(update={"jitter": 0, "megapixels": 0.6})
+    recipe = load_recipe("default").model_copy(update={"stain_augmentations": 0, "megapixels": 0.6})
     train(made.cohort, made.model_path, recipe=recipe, tumour_model="none")

@@ -13,7 +13,7 @@ SIZE, SHARE, PATIENTS = 768, 0.2, 6
 UNSEEN = {"HGSC": 100, "CC": 101, "stroma": 102}  # seeds
 FINDER_SEEDS = {200: "HGSC", 201: "HGSC", 202: "HGSC", 203: "CC", 204: "CC", 205: "CC"}
 RECIPE = load_recipe("default").model_copy(
-    update={"jitter": 0, "patch_px": 144, "resolutions": (1.0,), "megapixels": 0.4}
+    update={"stain_augmentations": 0, "patch_px": 144, "resolutions": (1.0,), "megapixels": 0.4}
 )
 
 
@@ -44,7 +44,7 @@ def finder(phantoms, folder, names):
         write_regions(folder / f"finder-{seed}.geojson", drawn)
         rows.append(f"{phantoms / f'{seed}.tif'},f{seed},finder-{seed}.geojson")
     (folder / "finder.csv").write_text("\n".join(rows))
-    recipe = RECIPE.model_copy(update={"jitter": 1})
+    recipe = RECIPE.model_copy(update={"stain_augmentations": 1})
     return train(folder / "finder.csv", task="tissue", recipe=recipe)
 
 

@@ -4,7 +4,7 @@ import imagecodecs
 import numpy as np
 from PIL import Image, ImageFilter
 
-from napari_ovarian.features.jitter import UNMIX, jittered
+from napari_ovarian.features.restaining import UNMIX, restain
 from scripts.tissue.patches import OUTPUTS, SIDE
 
 FOREIGN = np.isin(OUTPUTS, "foreign")
@@ -59,7 +59,7 @@ def augmented(image, allowed, size, rng):
         image = np.asarray(
             Image.fromarray(image).filter(ImageFilter.GaussianBlur(rng.uniform(0.3, 1.0)))
         )
-    image = jittered(image, rng, 0.3) if allowed[-1] else _restained(image, rng)
+    image = restain(image, rng, 0.3) if allowed[-1] else _restained(image, rng)
     if rng.random() < 0.5:  # as a pyramid's level at this scale is
         compressed = imagecodecs.jpeg8_encode(image, int(rng.integers(65, 90)), subsampling="420")
         image = imagecodecs.jpeg8_decode(compressed)
@@ -91,7 +91,7 @@ def _cut_by_glass(image, rng):
 def _restained(image, rng):
     """From thin to very thick sections, but never so pale that the nuclei look faded."""
     for _ in range(4):
-        changed = jittered(
+        changed = restain(
             _deepened(image, np.exp(rng.uniform(-0.45, 0.8))), rng, rng.uniform(0.2, 1.2)
         )
         if _darkest(changed) < max(_darkest(image) + 10, 135):

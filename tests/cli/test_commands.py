@@ -103,7 +103,7 @@ def test_names_with_markup_stay_text(command, phantoms, tmp_path, monkeypatch, t
         (["info", "absent.svs"], "absent.svs does not exist"),
         (["info", "absent.safetensors"], "There is no model"),
         (["classify", "a.svs", "--out", "out", "--model", "absent"], "There is no model"),
-        (["classify", "a.svs", "--out", "out", "--mpp", "0"], "is no pixel size"),
+        (["classify", "a.svs", "--out", "out", "--mpp", "0"], "is not a pixel size"),
         (["classify", "absent.csv", "--out", "out"], "absent.csv"),
         (["classify", ".", "--out", "out"], "holds no slides"),
         (["train", "absent.csv", "--out", "m", "--task", "grade"], "There is no task"),

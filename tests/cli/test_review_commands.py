@@ -8,7 +8,7 @@ from napari_ovarian.cli.app import run
 from napari_ovarian.demo.phantoms import draw_phantom
 from napari_ovarian.diagnosis.analysis import Analysis
 from napari_ovarian.exports.regions import write_regions
-from napari_ovarian.reading.records import Opinion
+from napari_ovarian.reading.records import ModelOpinion
 from napari_ovarian.workflows.review import open_project
 from tests.reading.made import case_of, label_folders, read, square, table
 
@@ -32,7 +32,7 @@ def record(folder, model, reader, **reads):
     project = open_project(folder)
     project.keep(model)
     for label, diagnosis in reads.items():
-        opinion = Opinion(model_name="m", diagnosis=label, trained_on=False)
+        opinion = ModelOpinion(model_name="m", diagnosis=label, trained_on=False)
         facts = opinion, read(diagnosis), read(label, signed=True)
         project.journal(reader).add(case_of(project, label), model.checksum, *facts)
 

@@ -95,12 +95,12 @@ def test_regions_get_their_own_verdicts_and_can_exclude_tissue(halves):
     assert rest.area_mm2 == pytest.approx(result.regions[1].area_mm2)
 
 
-def test_evidence_and_similar_fields_lie_where_their_tissue_is(halves):
+def test_evidence_and_similar_patches_lie_where_their_tissue_is(halves):
     found = evidence.evidence(halves, findings([halves], [[]], "slide"), count=3)
     assert [field.cell[1] < 10 for field in found["CC"]] == [True] * 3
     assert [field.cell[1] >= 10 for field in found["MC"]] == [True] * 3
     cell = found["MC"][0].cell
-    assert [field.label for field in evidence.similar_fields(halves, cell, 2)] == ["MC", "MC"]
+    assert [field.label for field in evidence.similar_patches(halves, cell, 2)] == ["MC", "MC"]
     assert evidence.similar_examples(halves, cell, 1) == [("MC", None)]
 
 
@@ -113,7 +113,7 @@ def test_influence_points_at_the_part_that_shows_the_class(phantoms, tmp_path):
 
 def test_a_field_of_one_patch_is_one_piece_of_evidence(phantoms, tmp_path):
     write_pyramid(draw_phantom("CC", 51, size=960)[330:630, 330:630], tmp_path / "field.tif", 1.0)
-    assert len(evidence.fields_for(filled(tmp_path / "field.tif", phantoms.model), "CC")) == 1
+    assert len(evidence.patches_for(filled(tmp_path / "field.tif", phantoms.model), "CC")) == 1
 
 
 def test_no_analysis_has_a_map_beyond_the_limit(phantoms, monkeypatch):

@@ -10,7 +10,7 @@ from napari_ovarian.models.recipe import load_recipe
 from napari_ovarian.slides.pyramid import write_pyramid
 from napari_ovarian.slides.regions import Region
 
-SMALL = {"jitter": 0, "patch_px": 72, "resolutions": (1.0,), "megapixels": 0.25}
+SMALL = {"stain_augmentations": 0, "patch_px": 72, "resolutions": (1.0,), "megapixels": 0.25}
 
 
 @pytest.fixture(scope="module", params=["regions", "slide labels"])

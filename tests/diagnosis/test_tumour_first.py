@@ -166,8 +166,8 @@ def test_a_small_focus_on_a_large_slide_is_subtyped(nodules, tmp_path):
 
 def test_a_field_of_stroma_is_explained_by_the_finder(nodules, mapped):
     analysis = mapped(nodules.slides["CC"], nodules.model)
-    field, *_ = evidence.fields_for(analysis, "Stroma")
+    field, *_ = evidence.patches_for(analysis, "Stroma")
     assert evidence.influence(analysis, field.cell)[4, 4] > 0.5
     assert not evidence.similar_examples(analysis, field.cell)
-    field, *_ = evidence.fields_for(analysis, "CC")
+    field, *_ = evidence.patches_for(analysis, "CC")
     assert evidence.similar_examples(analysis, field.cell, 1)[0][0] == "CC"

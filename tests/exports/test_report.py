@@ -9,9 +9,9 @@ from PIL import Image
 from napari_ovarian.diagnosis import mixtures
 from napari_ovarian.exports.report import NOTICE, report_text, write_report
 from napari_ovarian.parallel import silent
+from napari_ovarian.reading.case_analysis import CaseAnalysis
 from napari_ovarian.reading.history import History, edits
 from napari_ovarian.reading.records import Name, Note, Stain
-from napari_ovarian.reading.workup import Workup
 from napari_ovarian.workflows.review import open_project
 from tests.reading.made import label_folders, read, square, table
 
@@ -19,22 +19,22 @@ MARKUP = "<script>alert('{{ 1 + 1 }}')</script>"
 
 
 @pytest.fixture(scope="module")
-def workup(tmp_path_factory, phantoms):
+def case_analysis(tmp_path_factory, phantoms):
     folder = label_folders(tmp_path_factory.mktemp("secret"), phantoms)
     paths = "CC/secret-CC.tif", "MC/secret-MC.tif", "secret-missing.tif"
     rows = (f"{path},S27-1,secret patient,secret block,secret site" for path in paths)
     project = open_project(table(folder, "path,case,patient,block,site", *rows))
-    with Workup(project, project.cases[0], phantoms.model) as workup:
-        workup.fill(workup.unfinished, silent)
-        yield workup
+    with CaseAnalysis(project, project.cases[0], phantoms.model) as case_analysis:
+        case_analysis.fill(case_analysis.unfinished, silent)
+        yield case_analysis
 
 
 @pytest.fixture
-def page(workup, tmp_path):
+def page(case_analysis, tmp_path):
     def after(*facts, reader=tmp_path.name):
-        journal = workup.project.journal(reader)
-        journal.add(workup.case, workup.model.checksum, *facts)
-        write_report(tmp_path / "page.html", workup, journal.history(workup.case))
+        journal = case_analysis.project.journal(reader)
+        journal.add(case_analysis.case, case_analysis.model.checksum, *facts)
+        write_report(tmp_path / "page.html", case_analysis, journal.history(case_analysis.case))
         text = (tmp_path / "page.html").read_text(encoding="utf-8")
         pictures = re.findall(r'src="data:image/jpeg;base64,([^"]+)"', text)
         after.pictures = [Image.open(io.BytesIO(base64.b64decode(data))) for data in pictures]
@@ -43,11 +43,14 @@ def page(workup, tmp_path):
     return after
 
 
-def test_the_page_has_every_part_and_nothing_of_the_patient_but_the_name(page, workup):
+def test_the_page_has_every_part_and_nothing_of_the_patient_but_the_name(page, case_analysis):
     regions = [square(200, name="Papillae"), square(600, 200, excluded=True)]
     text = page(
         *(read("EC"), Stain(marker="WT1", result="positive")),
-        *(Note(text="secret note", replaces=()), *edits(workup.case.fingerprints[0], [], regions)),
+        *(
+            Note(text="secret note", replaces=()),
+            *edits(case_analysis.case.fingerprints[0], [], regions),
+        ),
         read("CC", True),
     )
     for words in (
@@ -55,7 +58,7 @@ def test_the_page_has_every_part_and_nothing_of_the_patient_but_the_name(page, w
         *("Slide 1 and Slide 2 disagree", "disagrees with CC on Slide 2", "could not be analysed"),
         *("(positive) is unusual for CC", "cannot exclude a metastasis", "Assumes a primary"),
         *("Papillae", "Excluded from the verdict", "Tissue assessed", "Left out", "support MC"),
-        *(workup.model.checksum[:12], "balanced accuracy", "1 µm, as the file states"),
+        *(case_analysis.model.checksum[:12], "balanced accuracy", "1 µm, as the file states"),
     ):
         assert words in text
     assert float(re.search(r"excluded regions.*?>([\d.]+) mm²", text)[1]) == pytest.approx(
@@ -67,40 +70,42 @@ def test_the_page_has_every_part_and_nothing_of_the_patient_but_the_name(page, w
     assert page.pictures and not any(picture.getexif() for picture in page.pictures)
 
 
-def test_outlines_lie_where_they_were_drawn(page, workup):
-    page(*edits(workup.case.fingerprints[0], [], [square(256, 512)]))
+def test_outlines_lie_where_they_were_drawn(page, case_analysis):
+    page(*edits(case_analysis.case.fingerprints[0], [], [square(256, 512)]))
     grey = np.array(page.pictures[0].convert("L"))
     assert grey[149:152, 200:400].mean(axis=1).min() < 40
     assert grey[200:400, 449:452].mean(axis=0).min() < 40
 
 
-def test_a_caution_is_on_the_page_and_in_the_short_text(page, workup, monkeypatch):
+def test_a_caution_is_on_the_page_and_in_the_short_text(page, case_analysis, monkeypatch):
     monkeypatch.setattr(mixtures, "cautions", lambda *_: ["A second component."])
     assert '<p class="flag">Slide 1: A second component.</p>' in page()
-    assert "Slide 2: A second component." in report_text(workup, History())
+    assert "Slide 2: A second component." in report_text(case_analysis, History())
 
 
-def test_markup_stays_text(page, workup):
-    drawn = edits(workup.case.fingerprints[0], [], [square(200, name=MARKUP)])
+def test_markup_stays_text(page, case_analysis):
+    drawn = edits(case_analysis.case.fingerprints[0], [], [square(200, name=MARKUP)])
     text = page(Name(text=MARKUP), read(MARKUP, True), *drawn, reader=MARKUP)
     assert "<script" not in text and "S27-1" not in text
     assert text.count("&lt;script&gt;alert(&#39;{{ 1 + 1 }}") > 5
 
 
-def test_the_short_text_never_passes_a_first_read_off_as_signed(workup):
-    journal = workup.project.journal("Unsigned")
-    journal.add(workup.case, "", read("CC"))
-    lines = report_text(workup, journal.history(workup.case)).splitlines()
+def test_the_short_text_never_passes_a_first_read_off_as_signed(case_analysis):
+    journal = case_analysis.project.journal("Unsigned")
+    journal.add(case_analysis.case, "", read("CC"))
+    lines = report_text(case_analysis, journal.history(case_analysis.case)).splitlines()
     assert lines[1].startswith("Blind read, not signed: Clear cell carcinoma (CC), certain")
     assert (lines[0], lines[-1]) == ("S27-1", NOTICE)
-    assert report_text(workup, History()).isascii()
+    assert report_text(case_analysis, History()).isascii()
 
 
-def test_what_changed_after_signing_is_not_under_the_signature(page, workup, tmp_path):
-    everything = edits(workup.case.fingerprints[0], [], [square(0, 1024, excluded=True)])
+def test_what_changed_after_signing_is_not_under_the_signature(page, case_analysis, tmp_path):
+    everything = edits(case_analysis.case.fingerprints[0], [], [square(0, 1024, excluded=True)])
     positive, negative = (Stain(marker="WT1", result=r) for r in ("positive", "negative"))
     text = page(read("CC"), negative, read("CC", True), positive, *everything)
-    short = report_text(workup, workup.project.journal(tmp_path.name).history(workup.case))
+    short = report_text(
+        case_analysis, case_analysis.project.journal(tmp_path.name).history(case_analysis.case)
+    )
     assert "WT1 <b>negative</b>" in text and "Immunostains: WT1 negative." in short
     for words in text, short:
         assert "not yet signed: WT1 positive; a region drawn." in words

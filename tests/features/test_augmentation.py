@@ -44,5 +44,5 @@ def test_shifts_are_measured_from_the_copy_that_was_degraded():
 
 @pytest.mark.parametrize("name", ["sift-bow", "psd", "sc-spm"])
 def test_counts_maxima_and_pyramids_get_copies_of_the_whole_patch(patch, name):
-    copies = load_recipe(name).model_copy(update={"jitter": 1}).copies
+    copies = load_recipe(name).model_copy(update={"stain_augmentations": 1}).augmentation
     assert copies.apply(patch, 0, np.random.default_rng(0))[1].shape == patch.shape

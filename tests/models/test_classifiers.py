@@ -67,13 +67,13 @@ def test_novelty_sees_a_step_in_a_direction_that_training_never_took():
     assert strange.min() > usual.max()
 
 
-def test_steadiness_moves_the_decision_from_a_fragile_clue_to_a_sturdy_one():
+def test_consistency_moves_the_decision_from_a_fragile_clue_to_a_sturdy_one():
     rng = np.random.default_rng(0)
     signs = np.repeat([-1, 1], 200)[:, None]
     x = (signs + rng.normal(0, [0.2, 0.5], (400, 2))).astype("f4")
     degraded = x * np.float32([0, 1])
     data = TrainingSet(x, signs == [-1, 1], np.full(400, 1 / 400), degraded - x)
-    plain, steady = (next(LeastSquaresSvm(steadiness=s).fits(data, [1e-4])) for s in (0, 6))
+    plain, steady = (next(LeastSquaresSvm(consistency=s).fits(data, [1e-4])) for s in (0, 6))
     assert np.abs(plain.scores(degraded) - plain.scores(x)).mean() > 0.5
     assert np.abs(steady.scores(degraded) - steady.scores(x)).mean() < 0.05
     assert (steady.scores(degraded).argmax(1) == (signs[:, 0] > 0)).mean() > 0.95
@@ -83,5 +83,5 @@ def test_shifts_far_larger_than_the_vectors_still_give_a_fit():
     rng = np.random.default_rng(0)
     x, shifts = rng.normal(0, 0.05, (40, 400)).astype("f4"), rng.normal(0, 9, (5, 400)).astype("f4")
     data = TrainingSet(x, np.eye(2, dtype=bool).repeat(20, 0), np.full(40, 1 / 40), shifts)
-    (fit,) = LeastSquaresSvm(steadiness=8).fits(data, [1e-6])
+    (fit,) = LeastSquaresSvm(consistency=8).fits(data, [1e-6])
     assert (fit.scores(x).argmax(1) == data.targets.argmax(1)).mean() > 0.9

@@ -15,7 +15,7 @@ from napari_ovarian.features.parts import digest
 from napari_ovarian.models.file import VERSION, read_model
 from napari_ovarian.models.model import METADATA_KEY
 from napari_ovarian.models.summary import describe
-from napari_ovarian.workflows.catalogue import TISSUE
+from napari_ovarian.workflows.model_files import TISSUE
 
 
 def test_a_saved_model_is_the_same_model(phantoms, tmp_path):

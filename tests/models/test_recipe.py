@@ -76,3 +76,10 @@ def test_an_impossible_name_lists_the_recipes():
 def test_a_file_saved_on_windows_is_the_same_recipe(tmp_path):
     (tmp_path / "default.toml").write_text(DEFAULT, "utf-8-sig", newline="\r\n")
     assert load_recipe(tmp_path / "default.toml") == load_recipe(" Default ")
+
+
+def test_the_released_names_of_settings_are_still_read(tmp_path):
+    text = DEFAULT.replace("stain_augmentations", "jitter").replace("consistency", "steadiness")
+    (tmp_path / "default.toml").write_text(text)
+    assert "jitter = 2" in text and "steadiness = 8" in text
+    assert load_recipe(tmp_path / "default.toml") == load_recipe("default")

@@ -6,7 +6,6 @@ from PIL import Image
 
 from napari_ovarian import classify, load_model, open_slide, read_cohort
 from napari_ovarian.diagnosis.patch_map import State
-from napari_ovarian.exports.composition import share_of
 from napari_ovarian.models.recipe import load_recipe
 from napari_ovarian.slides.pyramid import write_pyramid
 from scripts.atlas import TRAINED_ON, label_table, labelled_places
@@ -39,8 +38,8 @@ def test_it_tells_tumour_from_stroma_on_the_ovarian_slide(ovary):
         cells = filter(None, (patch_map.grid.cell_at(*place) for place in centres - PART_CORNER))
         right += [patch_map.labels()[cell] == 1 + patch_map.classes.index(label) for cell in cells]
     assert len(right) == 8 and all(right)
-    assert share_of(ovary, "tumour") + share_of(ovary, "stroma") > 0.9
-    assert share_of(ovary, "unfamiliar") < 0.02
+    assert ovary.shares.get("tumour", 0) + ovary.shares.get("stroma", 0) > 0.9
+    assert ovary.shares.get("unfamiliar", 0) < 0.02
 
 
 def test_a_compressed_level_at_its_own_scale_gives_much_the_same_map(data, ovary, tmp_path):
@@ -48,14 +47,16 @@ def test_a_compressed_level_at_its_own_scale_gives_much_the_same_map(data, ovary
         pixels = slide.read_at(1.0, 0, 0, *(size // 2 for size in slide.shape))[0]
     Image.fromarray(pixels).save(tmp_path / "level.jpg", quality=75)
     compressed = classify(tmp_path / "level.jpg", mpp=1.0)
-    assert share_of(compressed, "tumour") == pytest.approx(share_of(ovary, "tumour"), abs=0.03)
+    assert compressed.shares.get("tumour", 0) == pytest.approx(
+        ovary.shares.get("tumour", 0), abs=0.03
+    )
 
 
 @pytest.mark.parametrize(("label", "least"), [("tumour", 0.85), ("stroma", 0.8)])
 def test_a_field_smaller_than_a_patch_is_classified(data, label, least):
     fields = [row["path"] for row in label_table("cores-test.tsv") if row["model_label"] == label]
     results = classify([data / "ovarian-40x" / path for path in fields[::2]], mpp=0.25)
-    assert np.mean([share_of(result, label) > 0.5 for result in results]) >= least
+    assert np.mean([result.shares.get(label, 0) > 0.5 for result in results]) >= least
     assert max(result.area_mm2 for result in results) == pytest.approx(0.056**2)
 
 
@@ -69,7 +70,7 @@ def test_a_field_smaller_than_a_patch_is_classified(data, label, least):
 )
 def test_what_is_foreign_is_unfamiliar(data, name, mpp):
     result = classify(data / name, mpp=mpp)
-    assert share_of(result, "unfamiliar") > 0.7 and share_of(result, "tumour") < 0.05
+    assert result.shares.get("unfamiliar", 0) > 0.7 and result.shares.get("tumour", 0) < 0.05
 
 
 def test_a_clear_space_that_the_mask_closes_counts_as_glass(data, tmp_path):
@@ -80,7 +81,7 @@ def test_a_clear_space_that_the_mask_closes_counts_as_glass(data, tmp_path):
     result = classify(tmp_path / "slit.tif")
     assert (result.maps[0].state[2:-2, 8:10] == State.GLASS).all()
     assert result.area_mm2 + result.left_out_mm2["glass"] == pytest.approx(0.576**2, rel=0.01)
-    assert share_of(result, "stroma") > 0.9 and "unfamiliar" not in result.composition
+    assert result.shares.get("stroma", 0) > 0.9 and "unfamiliar" not in result.composition
 
 
 def test_a_default_diagnosis_model_can_share_its_finders_codes():

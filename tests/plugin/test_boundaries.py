@@ -45,5 +45,5 @@ def test_only_docks_and_entry_points_get_the_workstation():
 
 
 def test_no_widget_opens_a_project_or_a_case_for_itself():
-    found = importers("Project", "Journal", "Case", "Workup", "open_project", "open_row")
+    found = importers("Project", "Journal", "Case", "CaseAnalysis", "open_project", "open_row")
     assert found == {"controllers/worklist.py", "controllers/case_loader.py"}

@@ -14,8 +14,8 @@ from napari_ovarian.plugin.widgets import large_images
 from napari_ovarian.plugin.widgets.slide_dialogs import PixelSizeDialog
 from napari_ovarian.slides import slide as slide_module
 from napari_ovarian.slides import viewing
+from napari_ovarian.slides.decoding import streaming
 from napari_ovarian.slides.opening import open_slide
-from napari_ovarian.slides.readers import streaming
 from tests.slides import made_files as made
 
 RGB = made.texture()

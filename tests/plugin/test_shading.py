@@ -131,7 +131,7 @@ def test_outlines_are_thin_at_any_power_and_leave_the_tissue_as_it_is(viewer, pa
 
 
 def test_a_patch_is_visited_in_outlines_until_the_user_zooms_out(pane, chart):
-    field = evidence.field_at(chart, (len(TISSUE) - 1, 0))
+    field = evidence.patch_at(chart, (len(TISSUE) - 1, 0))
     pane.selected.go_to(field)
     assert pane.heatmap.settings.outlines
     assert (pane.selected.layer.data[0] <= chart.slide.shape).all()

@@ -7,7 +7,7 @@ from sklearn.metrics import cohen_kappa_score, confusion_matrix
 from napari_ovarian.cohorts.rows import Row
 from napari_ovarian.reading.agreement import Change, measure
 from napari_ovarian.reading.journal import Journal
-from napari_ovarian.reading.records import Look, Opinion
+from napari_ovarian.reading.records import EarlyLook, ModelOpinion
 from napari_ovarian.reading.worklist import Case
 from tests.reading.made import read
 
@@ -20,7 +20,7 @@ def case(number, label, patient=None):
 
 
 def opinion(diagnosis, trained_on=False):
-    return Opinion(model_name="m", diagnosis=diagnosis, trained_on=trained_on)
+    return ModelOpinion(model_name="m", diagnosis=diagnosis, trained_on=trained_on)
 
 
 def pairs(found):
@@ -50,7 +50,7 @@ def test_kappa_and_confusion_equal_scikit_learns(readers):
 def test_early_looks_and_all_cases_of_training_patients_are_left_out(readers):
     a, b = readers
     cases = [case(0, "CC"), case(1, "MC"), case(2, "CC", "seen"), case(3, "CC", "seen")]
-    a.add(cases[0], "sum", Look())
+    a.add(cases[0], "sum", EarlyLook())
     for number, one in enumerate(cases):
         a.add(one, "sum", read("CC"), opinion("CC" if number else None, trained_on=number == 2))
         b.add(one, "sum", read("clear cell"))

@@ -2,7 +2,7 @@ import pytest
 
 from napari_ovarian.reading.history import edits
 from napari_ovarian.reading.journal import Journal
-from napari_ovarian.reading.records import Look, Note, Stain
+from napari_ovarian.reading.records import EarlyLook, Note, Stain
 from napari_ovarian.reading.worklist import Case
 from tests.reading.made import read, square
 
@@ -21,14 +21,14 @@ def after(tmp_path):
 def test_an_amendment_supersedes_the_signed_read_but_never_the_first(after):
     assert (after().status, after().revealed) == ("To read", False)
     assert after(read("EC")).status == "To sign: EC"
-    history = after(Look(), read("CC", True), read("MC", True))
+    history = after(EarlyLook(), read("CC", True), read("MC", True))
     assert (history.first, history.status) == (read("EC"), "Signed: MC")
     assert [words for words, *_ in history.reads] == ["Blind read", "Signed, superseded", "Amended"]
     assert not history.looked_early
 
 
 def test_a_read_after_an_early_look_is_not_blind(after):
-    assert after(Look()).revealed
+    assert after(EarlyLook()).revealed
     history = after(read("EC"))
     assert history.looked_early
     assert history.reads[0][0] == "Read after seeing the answers"

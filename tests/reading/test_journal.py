@@ -12,7 +12,7 @@ from napari_ovarian.errors import OvarianError
 from napari_ovarian.reading import journal as module
 from napari_ovarian.reading.history import edits
 from napari_ovarian.reading.journal import Journal
-from napari_ovarian.reading.records import Drawn, Look, Note, Stain
+from napari_ovarian.reading.records import Drawn, EarlyLook, Note, Stain
 from napari_ovarian.reading.worklist import Case
 from tests.reading.made import read, square
 
@@ -27,7 +27,7 @@ def path(tmp_path):
 @pytest.fixture(scope="module")
 def whole(tmp_path_factory):
     journal = Journal(tmp_path_factory.mktemp("whole") / "a.sqlite", "Åsa")
-    journal.add(CASE, "sum", Look(), read("EC"), Stain(marker="PR", result="positive"))
+    journal.add(CASE, "sum", EarlyLook(), read("EC"), Stain(marker="PR", result="positive"))
     journal.add(CASE, "sum", *(Drawn.of("f1", square(i)) for i in range(40)), read("MC", True))
     return journal
 
@@ -41,7 +41,7 @@ def test_an_entry_holds_reader_time_slides_and_model(whole):
 def test_only_recording_makes_a_file_and_none_lies_beside_it(path):
     journal = Journal(path, "A")
     assert not path.parent.exists()
-    journal.add(CASE, "", Look())
+    journal.add(CASE, "", EarlyLook())
     assert list(path.parent.iterdir()) == [path]
     with closing(sqlite3.connect(path)) as database:
         assert database.execute("PRAGMA journal_mode").fetchone() == ("delete",)
@@ -63,7 +63,7 @@ def test_a_case_is_known_by_content_and_until_opened_by_code(whole):
 
 def test_a_look_at_a_case_that_would_not_open_still_counts_once_it_does(path):
     journal = Journal(path, "A")
-    journal.add(Case("c0de", ()), "", Look())
+    journal.add(Case("c0de", ()), "", EarlyLook())
     assert journal.history(CASE).looked_early
 
 
@@ -96,7 +96,7 @@ def test_a_process_killed_while_writing_keeps_all_that_was_committed(path):
 def test_a_failed_write_records_nothing_and_can_be_tried_again(path, monkeypatch):
     monkeypatch.setattr(module, "WAIT_S", 0)
     journal = Journal(path, "A")
-    journal.add(CASE, "", Look())
+    journal.add(CASE, "", EarlyLook())
     with closing(sqlite3.connect(path)) as other:
         other.execute("BEGIN EXCLUSIVE")
         with pytest.raises(OvarianError, match="try again"):
@@ -108,7 +108,7 @@ def test_a_failed_write_records_nothing_and_can_be_tried_again(path, monkeypatch
 
 def test_a_share_that_has_gone_is_not_made_anew(path):
     journal = Journal(path, "A")
-    journal.add(CASE, "", Look())
+    journal.add(CASE, "", EarlyLook())
     path.parent.rename(away := path.parent.with_name("away"))
     with pytest.raises(OvarianError, match="connected"):
         journal.add(CASE, "", read("EC"))
@@ -123,7 +123,7 @@ def test_a_share_that_has_gone_is_not_made_anew(path):
     [("PRAGMA user_version = 3", "newer"), ("PRAGMA application_id = 0", "not a reader's record")],
 )
 def test_other_formats_are_refused(path, statement, words):
-    Journal(path, "A").add(CASE, "", Look())
+    Journal(path, "A").add(CASE, "", EarlyLook())
     with closing(sqlite3.connect(path)) as database:
         database.execute(statement)
     with pytest.raises(OvarianError, match=words):

@@ -9,10 +9,10 @@ from napari_ovarian import classify
 from napari_ovarian.errors import OvarianError
 from napari_ovarian.exports.regions import write_regions
 from napari_ovarian.parallel import silent
+from napari_ovarian.reading.case_analysis import CaseAnalysis
 from napari_ovarian.reading.history import History
-from napari_ovarian.reading.records import Look
+from napari_ovarian.reading.records import EarlyLook
 from napari_ovarian.reading.worklist import open_row
-from napari_ovarian.reading.workup import Workup
 from napari_ovarian.slides.opening import open_slide
 from napari_ovarian.workflows.review import open_project
 from tests.reading.made import case_of, label_folders, read, square, table
@@ -44,10 +44,10 @@ def test_rows_become_cases_of_slides_and_fields(tmp_path):
 
 def test_reads_maps_and_the_model_follow_a_moved_folder_and_a_renamed_slide(folder, phantoms):
     project = open_project(folder)
-    with Workup(project, case := case_of(project, "CC"), phantoms.model) as workup:
-        workup.fill(workup.unfinished, silent)
-        workup.save()
-        assert workup.opinion().diagnosis == "CC"
+    with CaseAnalysis(project, case := case_of(project, "CC"), phantoms.model) as case_analysis:
+        case_analysis.fill(case_analysis.unfinished, silent)
+        case_analysis.save()
+        assert case_analysis.opinion().diagnosis == "CC"
     project.journal("A").add(case, phantoms.model.checksum, read("EC"))
     moved = folder.rename(folder.with_name("moved é"))
     project = open_project(moved)
@@ -56,16 +56,16 @@ def test_reads_maps_and_the_model_follow_a_moved_folder_and_a_renamed_slide(fold
 
     (moved / "CC").rename(moved / "EC")
     project = open_project(moved)
-    with Workup(project, case := case_of(project, "EC"), project.model()) as workup:
-        assert workup.model.checksum == phantoms.model.checksum
-        assert workup.analyses and not workup.unfinished
+    with CaseAnalysis(project, case := case_of(project, "EC"), project.model()) as case_analysis:
+        assert case_analysis.model.checksum == phantoms.model.checksum
+        assert case_analysis.analyses and not case_analysis.unfinished
     assert project.journal("A").history(case).first == read("EC")
 
 
 def test_a_readers_name_is_never_a_path_and_has_no_letter_case(folder):
     project = open_project(folder)
     for name in "Åsa B", " a\u030asa  b", "Asa B", "../..", "山田":
-        project.journal(name).add(case_of(project, "CC"), "", Look())
+        project.journal(name).add(case_of(project, "CC"), "", EarlyLook())
     assert sorted(project.readers()) == ["../..", "Asa B", "Åsa B", "山田"]
     with pytest.raises(OvarianError, match="needs a name"):
         project.journal("  ")
@@ -74,7 +74,7 @@ def test_a_readers_name_is_never_a_path_and_has_no_letter_case(folder):
 def test_a_damaged_journal_stops_neither_other_readers_nor_goes_uncounted(folder):
     project = open_project(folder)
     for name in "AB":
-        project.journal(name).add(case_of(project, "CC"), "", Look())
+        project.journal(name).add(case_of(project, "CC"), "", EarlyLook())
     project.journal("A").path.write_text("not a database, but long enough to be read as one" * 9)
     assert project.readers() == ["B"]
     with pytest.raises(OvarianError, match="damaged"):
@@ -88,7 +88,7 @@ def test_the_project_of_a_read_only_archive_stays_on_this_computer(folder, monke
     with monkeypatch.context() as patch:
         patch.setattr(Path, "write_bytes", refuse)  # since permissions do not bind root
         project = open_project(folder)
-    project.journal("A").add(case_of(project, "CC"), "", Look())
+    project.journal("A").add(case_of(project, "CC"), "", EarlyLook())
     assert not project.shared and not (folder / "ovarian-review").exists()
     assert open_project(folder).readers() == ["A"]
 
@@ -106,8 +106,8 @@ def test_a_tables_regions_come_without_the_words_that_hold_the_answer(folder, ph
         folder / "r.geojson", [square(9, name="CC", label="CC"), square(5, excluded=True)]
     )
     project = open_project(table(folder, "path,regions", "CC/secret-CC.tif,r.geojson"))
-    with Workup(project, project.cases[0], phantoms.model) as workup:
-        (regions,) = workup.regions(History()).values()
+    with CaseAnalysis(project, project.cases[0], phantoms.model) as case_analysis:
+        (regions,) = case_analysis.regions(History()).values()
     assert [(r.name, r.label, r.excluded) for r in regions] == [("", None, False), ("", None, True)]
 
 
@@ -116,9 +116,11 @@ def test_no_field_is_shown_twice_as_evidence(folder, phantoms):
         side = round(phantoms.model.card.geometry.patch_um * 1.15)
         Image.fromarray(slide.picture(350, 350, side, side, side)).save(folder / "field.png")
     project = open_project(table(folder, "path,mpp", "field.png,1"))
-    with Workup(project, project.cases[0], phantoms.model) as workup:
-        workup.fill(workup.unfinished, silent)
-        assert len(workup.exhibits("CC", workup.regions(History()), 4, 32)) == 1
+    with CaseAnalysis(project, project.cases[0], phantoms.model) as case_analysis:
+        case_analysis.fill(case_analysis.unfinished, silent)
+        assert (
+            len(case_analysis.evidence_pictures("CC", case_analysis.regions(History()), 4, 32)) == 1
+        )
 
 
 def test_an_image_listed_twice_counts_once_as_it_does_in_classify(folder, phantoms):
@@ -126,9 +128,9 @@ def test_an_image_listed_twice_counts_once_as_it_does_in_classify(folder, phanto
     write_regions(folder / "b.geojson", [square(500, excluded=True)])
     worklist = table(folder, "path,regions", *(f"CC/secret-CC.tif,{n}.geojson" for n in "ab"))
     project = open_project(worklist)
-    with Workup(project, project.cases[0], phantoms.model) as workup:
-        workup.fill(workup.unfinished, silent)
-        (result,) = workup.results(workup.regions(History())).values()
+    with CaseAnalysis(project, project.cases[0], phantoms.model) as case_analysis:
+        case_analysis.fill(case_analysis.unfinished, silent)
+        (result,) = case_analysis.results(case_analysis.regions(History())).values()
     assert result.area_mm2 == pytest.approx(classify(worklist, phantoms.model)[0].area_mm2)
 
 
@@ -141,5 +143,5 @@ def test_an_assumed_pixel_size_is_not_said_to_be_the_users(folder):
 def test_a_map_past_the_limit_is_refused_as_it_is_in_classify(folder, phantoms, monkeypatch):
     monkeypatch.setattr("napari_ovarian.diagnosis.patch_map.MOST_MAP_BYTES", 1000)
     project = open_project(folder)
-    with Workup(project, project.cases[0], phantoms.model) as workup:
-        assert not workup.analyses and "check the pixel size" in str(workup.problems)
+    with CaseAnalysis(project, project.cases[0], phantoms.model) as case_analysis:
+        assert not case_analysis.analyses and "check the pixel size" in str(case_analysis.problems)

@@ -183,8 +183,8 @@ def test_tissue_on_a_black_background_is_not_fluorescence(tmp_path):
 def test_the_label_is_no_level_and_comes_only_when_asked_for(data):
     with open_slide(data / "slides" / "CMU-1-Small-Region.svs") as slide:
         assert [level.shape for level in slide.source.levels] == [(2967, 2220)]
-        assert slide.source.extras["label"]().shape == (463, 387, 3)
-        assert slide.source.extras["macro"]().shape == (431, 1280, 3)
+        assert slide.source.associated_images["label"]().shape == (463, 387, 3)
+        assert slide.source.associated_images["macro"]().shape == (431, 1280, 3)
 
 
 @pytest.mark.parametrize("write", [made.ome, made.ventana, made.png])

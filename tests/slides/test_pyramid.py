@@ -5,9 +5,9 @@ import tifffile
 
 from napari_ovarian.errors import OvarianError
 from napari_ovarian.slides import slide as slide_module
+from napari_ovarian.slides.decoding import streaming
 from napari_ovarian.slides.opening import open_slide
 from napari_ovarian.slides.pyramid import convert, write_pyramid
-from napari_ovarian.slides.readers import streaming
 from tests.slides import made_files as made
 from tests.slides.made_files import difference, stored
 

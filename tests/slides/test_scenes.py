@@ -214,7 +214,7 @@ def test_leica_scenes_lie_where_openslide_puts_them_and_are_not_blurred(tmp_path
         np.testing.assert_array_equal(stored(slide), expected[..., :3])
         coarse = slide.source.levels[1].read(range(34, 204), range(17, 273)).rgb
         np.testing.assert_array_equal(coarse, made.resized(RGB, 170, 256))
-        np.testing.assert_array_equal(slide.source.extras["macro"](), OTHER[:60, :100])
+        np.testing.assert_array_equal(slide.source.associated_images["macro"](), OTHER[:60, :100])
         assert "2 scenes" in slide.source.remarks[0] and "1 further" in slide.source.remarks[1]
     with pytest.raises(OvarianError, match="is a fluorescence image"):
         open_slide(scn(tmp_path / "b.scn", [([RGB], (0, 0), "fluorescence")]))

@@ -19,7 +19,7 @@ from napari_ovarian.training.source_image import labelled_sources
 from napari_ovarian.workflows.teach import teach
 
 DEFAULT = load_recipe("default")
-SMALL = DEFAULT.model_copy(update={"jitter": 1, "megapixels": 0.2})
+SMALL = DEFAULT.model_copy(update={"stain_augmentations": 1, "megapixels": 0.2})
 
 
 @pytest.mark.parametrize(

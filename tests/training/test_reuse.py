@@ -54,11 +54,13 @@ def forbid_pixels(monkeypatch):
 
 
 @pytest.mark.parametrize(
-    "first", [RECIPE.model_copy(update={"jitter": 2}), SIFT], ids=["default", "learnt features"]
+    "first",
+    [RECIPE.model_copy(update={"stain_augmentations": 2}), SIFT],
+    ids=["default", "learnt features"],
 )
 def test_a_second_classifier_reads_no_pixels_and_is_the_same(cohort, nodules, monkeypatch, first):
     settings = {"tumour_model": nodules.finder, "keep_pictures": True}
-    second = first.model_copy(update=PLAIN | {"jitter": first.jitter // 2})
+    second = first.model_copy(update=PLAIN | {"stain_augmentations": first.jitter // 2})
     afresh = train(cohort, recipe=second, **settings)
     assert afresh.finder
     store.clear()
@@ -87,7 +89,10 @@ def test_nor_do_other_labels_or_a_cross_validation(nodules, monkeypatch):
 def test_nothing_out_of_date_is_reused(cohort, nodules, tmp_path, change):
     first, *rest = cohort.rows
     write_regions(regions := tmp_path / "0.geojson", [Region(shapely.box(0, 0, 768, 400))])
-    first, recipe = replace(first, regions=regions), QUICK.model_copy(update={"jitter": 1})
+    first, recipe = (
+        replace(first, regions=regions),
+        QUICK.model_copy(update={"stain_augmentations": 1}),
+    )
 
     def checksum():
         return train(

@@ -15,7 +15,7 @@ def test_a_slide_assembled_from_an_unseen_patients_fields_gets_a_verdict(data, t
     clear = [row.patient for row in cohort if row.label == "CC"]
     unseen = max(clear, key=clear.count)
     others = tuple(row for row in cohort if row.patient != unseen)[::5]
-    recipe = load_recipe("default").model_copy(update={"jitter": 0})
+    recipe = load_recipe("default").model_copy(update={"stain_augmentations": 0})
     model = train(replace(cohort, rows=others), recipe=recipe)
     fields = [np.asarray(Image.open(row.path)) for row in cohort if row.patient == unseen]
     slide = np.vstack([np.hstack(fields[start : start + 4]) for start in (0, 4, 8)])

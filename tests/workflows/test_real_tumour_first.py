@@ -14,7 +14,7 @@ from napari_ovarian.models.recipe import load_recipe
 def trained(data, tmp_path_factory):
     folder = tmp_path_factory.mktemp("assembled")
     cohort, slides = assemble(data, folder, ["HGSC", "EC"], side=1152, kinds=["ovarian"])
-    recipe = load_recipe("default").model_copy(update={"jitter": 1, "megapixels": 1})
+    recipe = load_recipe("default").model_copy(update={"stain_augmentations": 1, "megapixels": 1})
     return train(cohort, recipe=recipe), slides
 
 

@@ -10,13 +10,13 @@ from napari_ovarian.cohorts.clutter import is_clutter
 from napari_ovarian.cohorts.records import Record
 from napari_ovarian.errors import OvarianError
 from napari_ovarian.slides import unsupported
-from napari_ovarian.slides.location import Location, location
-from napari_ovarian.slides.opening import SCANNER_SUFFIXES, is_slide
-from napari_ovarian.slides.readers.deepzoom_folders import (
+from napari_ovarian.slides.deepzoom_folders import (
     descriptor_beside,
     descriptor_for,
     descriptors_in,
 )
+from napari_ovarian.slides.location import Location, location
+from napari_ovarian.slides.opening import SCANNER_SUFFIXES, is_slide
 from napari_ovarian.slides.readers.dicom import series_in
 
 # A file with such a name belongs to the cohort even if damaged, so that its damage is reported.

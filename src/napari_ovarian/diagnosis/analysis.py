@@ -32,7 +32,7 @@ from napari_ovarian.slides.tissue.mask import Kind, Tissue, find_tissue
 
 LEAST_TISSUE = 0.2  # of a cell
 MOST_INK = 0.1  # of a patch
-BLOCK_PX = 960  # at the finest resolution: large enough that few cells are computed twice
+BLOCK_PX = 1440  # at the finest resolution: large enough that few cells are computed twice
 LEFT_OUT = {
     State.DAMAGED: Kind.DAMAGED.words,
     State.BLURRED: "out of focus",

@@ -17,38 +17,38 @@ Cell = tuple[int, int]
 
 
 @dataclass(frozen=True)
-class Field:
+class EvidencePatch:
     cell: Cell
     box: tuple[float, float, float, float]  # its patch: top, left, height, width in level-0 pixels
     label: str
     probability: float
 
 
-def field_at(analysis: Analysis, cell: Cell, label: str | None = None) -> Field:
+def patch_at(analysis: Analysis, cell: Cell, label: str | None = None) -> EvidencePatch:
     """A classified cell, with the probability of a class: by default of its likeliest."""
-    return _field(analysis.map, analysis.model.card.geometry, cell, label)
+    return _patch(analysis.map, analysis.model.card.geometry, cell, label)
 
 
-def _field(patch_map: PatchMap, geometry: Geometry, cell: Cell, label: str | None) -> Field:
+def _patch(patch_map: PatchMap, geometry: Geometry, cell: Cell, label: str | None) -> EvidencePatch:
     shares = patch_map.probabilities[cell]
     index = patch_map.classes.index(label) if label else int(shares.argmax())
     top, left = geometry.corners(patch_map.grid, np.array(cell)) * patch_map.grid.step
     height, width = (geometry.span * step for step in patch_map.grid.step)
     box = float(top), float(left), height, width
-    return Field(cell, box, patch_map.classes[index], float(shares[index]))
+    return EvidencePatch(cell, box, patch_map.classes[index], float(shares[index]))
 
 
 def evidence(
     analysis: Analysis, verdict: Verdict, regions: Sequence[Region] = (), count: int = 4
-) -> dict[str, list[Field]]:
+) -> dict[str, list[EvidencePatch]]:
     """The patches that most support each of the two likeliest classes."""
     leaders = sorted(verdict.probabilities, key=lambda name: -verdict.probabilities[name])[:2]
-    return {name: fields_for(analysis, name, regions, count) for name in leaders}
+    return {name: patches_for(analysis, name, regions, count) for name in leaders}
 
 
-def fields_for(
+def patches_for(
     analysis: Analysis, label: str, regions: Sequence[Region] = (), count: int = 4
-) -> list[Field]:
+) -> list[EvidencePatch]:
     """The patches most typical of a class, spread over the slide. It is their likeliest class."""
     patch_map, card = analysis.map_with(regions), analysis.model.card
     cells = np.argwhere(counted(patch_map, regions) & (patch_map.state == State.MAPPED))
@@ -59,19 +59,19 @@ def fields_for(
     merit = (shares[:, index] * patch_map.tissue[tuple(cells.T)])[fit]
     apart = max(card.geometry.span, np.sqrt(fit.sum() / count) / 2)
     return [
-        _field(patch_map, card.geometry, cell, label)
+        _patch(patch_map, card.geometry, cell, label)
         for cell in _spread(analysis, cells[fit], merit, count, apart)
     ]
 
 
-def similar_fields(analysis: Analysis, cell: Cell, count: int = 6) -> list[Field]:
+def similar_patches(analysis: Analysis, cell: Cell, count: int = 6) -> list[EvidencePatch]:
     """The classified patches of the slide that look most like one, and do not overlap it."""
     patch_map, span = analysis.map, analysis.model.card.geometry.span
     cells = np.argwhere(patch_map.classified)
     cells = cells[np.abs(cells - cell).max(axis=1) >= span]
     distances = _distances(patch_map.signature[tuple(cells.T)], patch_map.signature[cell])
     return [
-        field_at(analysis, found) for found in _spread(analysis, cells, -distances, count, span)
+        patch_at(analysis, found) for found in _spread(analysis, cells, -distances, count, span)
     ]
 
 
@@ -79,7 +79,7 @@ def similar_examples(
     analysis: Analysis, cell: Cell, count: int = 6
 ) -> list[tuple[str, np.ndarray | None]]:
     """The nearest training examples: the class of each, and its picture if the model holds any."""
-    if field_at(analysis, cell).label not in analysis.model.card.classes:
+    if patch_at(analysis, cell).label not in analysis.model.card.classes:
         return []  # they are all of the model's own classes, and none is of the finder's
     labels, signatures, pictures = analysis.model.examples
     nearest = np.argsort(_distances(signatures, analysis.map.signature[cell]))[:count]
@@ -93,7 +93,7 @@ def influence(analysis: Analysis, cell: Cell, label: str | None = None) -> np.nd
     model, geometry = analysis.model, analysis.model.card.geometry
     side = 9 if geometry.span == 3 else 4
     corner = geometry.corners(analysis.map.grid, np.array(cell))
-    label = field_at(analysis, cell, label).label
+    label = patch_at(analysis, cell, label).label
     if analysis.search and label not in model.card.classes:
         grid = replace(analysis.map.grid, cell_um=geometry.patch_um / side)
         parts = corner * (side // geometry.span) + np.argwhere(np.ones((side, side)))

@@ -25,9 +25,9 @@ from napari_ovarian.models.subtypes import SUBTYPES
 from napari_ovarian.models.summary import describe
 from napari_ovarian.percentages import as_percent, as_probability
 from napari_ovarian.reading import second_opinion, stains
+from napari_ovarian.reading.case_analysis import CaseAnalysis, Regions
 from napari_ovarian.reading.history import History
 from napari_ovarian.reading.worklist import Case
-from napari_ovarian.reading.workup import Regions, Workup
 from napari_ovarian.slides.regions import Region
 from napari_ovarian.slides.slide import Slide
 
@@ -45,16 +45,16 @@ def case_name(case: Case, history: History) -> str:
     return history.name or case.rows[0].case or case.blind_name
 
 
-def report_text(workup: Workup, history: History) -> str:
-    with workup.as_signed(history) as signed:
+def report_text(case_analysis: CaseAnalysis, history: History) -> str:
+    with case_analysis.as_signed(history) as signed:
         results = signed.results(signed.regions(history.as_signed))
-        return _text(signed, workup.with_inputs(history), results)
+        return _text(signed, case_analysis.with_inputs(history), results)
 
 
-def write_report(path: str | Path, workup: Workup, history: History) -> None:
+def write_report(path: str | Path, case_analysis: CaseAnalysis, history: History) -> None:
     """Report a fully mapped case. A signed case is reported as it was signed."""
-    with workup.as_signed(history) as signed:
-        page = _page(signed, workup.with_inputs(history))
+    with case_analysis.as_signed(history) as signed:
+        page = _page(signed, case_analysis.with_inputs(history))
     with storage.writing(path) as draft:
         draft.write_text(page, encoding="utf-8")
 
@@ -64,11 +64,11 @@ def unsigned_remark(history: History) -> str:
     return f"Changed since signing, and not yet signed: {'; '.join(changes)}." if changes else ""
 
 
-def _page(workup: Workup, history: History) -> str:
+def _page(case_analysis: CaseAnalysis, history: History) -> str:
     import jinja2
 
-    regions = workup.regions(history.as_signed)
-    results = workup.results(regions)
+    regions = case_analysis.regions(history.as_signed)
+    results = case_analysis.results(regions)
     pages = jinja2.Environment(
         loader=jinja2.PackageLoader("napari_ovarian.exports"),
         autoescape=True,
@@ -79,19 +79,19 @@ def _page(workup: Workup, history: History) -> str:
     pages.filters |= {"spelt_out": spelt_out, "panel": _panel, "css": _css, "mm2": _mm2}
     pages.filters |= {"percent": as_percent, "probability": as_probability}
     return pages.get_template("report.html").render(
-        name=case_name(workup.case, history),
+        name=case_name(case_analysis.case, history),
         today=datetime.now().astimezone(),
         notice=NOTICE,
-        note=workup.model.card.note,
+        note=case_analysis.model.card.note,
         history=history,
         unsigned=unsigned_remark(history),
-        flags=_flags(workup, history, results),
+        flags=_flags(case_analysis, history, results),
         at_odds=second_opinion.at_odds(results),
         premise=second_opinion.premise(results.values()),
         caveat=stains.CAVEAT,
-        slides=[_slide(workup, history, result, regions) for result in results.values()],
-        model=describe(workup.model),
-        text=_text(workup, history, results),
+        slides=[_slide(case_analysis, history, result, regions) for result in results.values()],
+        model=describe(case_analysis.model),
+        text=_text(case_analysis, history, results),
     )
 
 
@@ -99,22 +99,24 @@ def spelt_out(diagnosis: str) -> str:
     return f"{SUBTYPES[diagnosis]} ({diagnosis})" if diagnosis in SUBTYPES else diagnosis
 
 
-def _flags(workup: Workup, history: History, results: Mapping[str, Result]) -> list[str]:
+def _flags(
+    case_analysis: CaseAnalysis, history: History, results: Mapping[str, Result]
+) -> list[str]:
     diagnosis = history.latest.diagnosis if history.latest else None
     flags = [
         *second_opinion.flags(diagnosis, results),
         *second_opinion.cautions(results),
         *stains.unusual(diagnosis or "", history.as_signed.stains),
     ]
-    if workup.project.trained_on(workup.model, workup.case):
+    if case_analysis.project.trained_on(case_analysis.model, case_analysis.case):
         flags.append(TRAINED_ON)
-    if history.signature and history.signature.model != workup.model.checksum:
+    if history.signature and history.signature.model != case_analysis.model.checksum:
         flags.append(OTHER_MODEL)
     return flags
 
 
-def _text(workup: Workup, history: History, results: Mapping[str, Result]) -> str:
-    lines = [case_name(workup.case, history)]
+def _text(case_analysis: CaseAnalysis, history: History, results: Mapping[str, Result]) -> str:
+    lines = [case_name(case_analysis.case, history)]
     for words, entry, read in history.reads:
         if read is history.latest:
             words = words if read.signed else f"{words}, not signed"
@@ -123,13 +125,17 @@ def _text(workup: Workup, history: History, results: Mapping[str, Result]) -> st
     if history.as_signed.stains:
         lines.append(f"Immunostains: {_panel(history.as_signed)}. {stains.CAVEAT}")
     lines.append(unsigned_remark(history))
-    model = workup.model
+    model = case_analysis.model
     note = f"; {model.card.note}" if model.card.note else ""
     lines.append(f"Model: {model.name}, {model.checksum[:12]}{note}.")
     for name, result in results.items():
         area = f", in {_mm2(result.area_mm2)} mm2 of tissue" if result.area_mm2 else ""
         lines.append(f"{name}: {result.headline}{area}.")
-    lines += [*_flags(workup, history, results), second_opinion.premise(results.values()), NOTICE]
+    lines += [
+        *_flags(case_analysis, history, results),
+        second_opinion.premise(results.values()),
+        NOTICE,
+    ]
     return "\n".join(filter(None, lines))
 
 
@@ -137,8 +143,10 @@ def _panel(history: History) -> str:
     return ", ".join(f"{marker} {result}" for marker, result in history.stains.items())
 
 
-def _slide(workup: Workup, history: History, result: Result, regions: Regions) -> dict[str, Any]:
-    rows: list[Row] = [] if result.status == "failed" else workup.case.slides[result.slide]
+def _slide(
+    case_analysis: CaseAnalysis, history: History, result: Result, regions: Regions
+) -> dict[str, Any]:
+    rows: list[Row] = [] if result.status == "failed" else case_analysis.case.slides[result.slide]
     drawn = [region for row in rows for region in regions[row]]
     verdicts = iter(result.regions)
     labels = sorted(result.probabilities, key=lambda name: -result.probabilities[name])[:2]
@@ -146,31 +154,37 @@ def _slide(workup: Workup, history: History, result: Result, regions: Regions) -
         labels.append(history.latest.diagnosis)
     heatmaps, first = [], 1
     for row, patch_map in zip(rows[:MOST_HEATMAPS], result.maps, strict=False):
-        heatmaps.append(_embedded(_heatmap(workup.analyses[row], patch_map, regions[row], first)))
+        heatmaps.append(
+            _embedded(_heatmap(case_analysis.analyses[row], patch_map, regions[row], first))
+        )
         first += len(regions[row])
     own = {row: regions[row] for row in rows}
-    exhibits = {label: workup.exhibits(label, own, PATCHES, PATCH_PX) for label in labels}
+    evidence_pictures = {
+        label: case_analysis.evidence_pictures(label, own, PATCHES, PATCH_PX) for label in labels
+    }
     return {
         "result": result,
         "heatmaps": heatmaps,
         "colours": dict(legend(result.maps[0].classes)) if rows else {},
         "fields": len(rows),
-        "pixel_sizes": [_pixel_size(workup.slides[row]) for row in rows],
-        "remarks": [remark for row in rows for remark in workup.slides[row].source.remarks],
-        "patch_um": workup.model.card.geometry.patch_um,
+        "pixel_sizes": [_pixel_size(case_analysis.slides[row]) for row in rows],
+        "remarks": [remark for row in rows for remark in case_analysis.slides[row].source.remarks],
+        "patch_um": case_analysis.model.card.geometry.patch_um,
         "evidence": {
-            label: [(_embedded(Image.fromarray(e.picture)), e.field.probability) for e in found]
-            for label, found in exhibits.items()
+            label: [(_embedded(Image.fromarray(e.picture)), e.patch.probability) for e in found]
+            for label, found in evidence_pictures.items()
             if found
         },
         "regions": [(region, None if region.excluded else next(verdicts)) for region in drawn],
-        "excluded_mm2": sum(_excluded_mm2(workup.analyses[row], regions[row]) for row in rows),
+        "excluded_mm2": sum(
+            _excluded_mm2(case_analysis.analyses[row], regions[row]) for row in rows
+        ),
     }
 
 
 def _pixel_size(slide: Slide) -> str:
     """The page names nothing in the slide's file."""
-    if slide.mpp_source == slide.source.calibration.source:
+    if slide.mpp_source == slide.source.pixel_size.source:
         return f"{slide.mpp:.4g} µm, as the file states"
     return f"{slide.mpp:.4g} µm, {slide.mpp_source}"
 

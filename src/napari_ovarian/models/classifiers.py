@@ -7,7 +7,7 @@ from typing import Annotated, Literal, NamedTuple, Self
 
 import numpy as np
 import scipy  # Its subpackages load when they are first used.
-from pydantic import BeforeValidator, Field, SerializeAsAny
+from pydantic import AliasChoices, BeforeValidator, Field, SerializeAsAny
 
 from napari_ovarian.features.parts import Arrays, Part, Shapes
 
@@ -82,11 +82,14 @@ class LeastSquaresSvm(Classifier):
 
     kind: Literal["least-squares-svm"] = "least-squares-svm"
     # The cost of a squared change of score when a patch is degraded, relative to a squared error.
-    steadiness: float = Field(0, ge=0, le=1000)
+    # Released models and recipes say `steadiness`.
+    consistency: float = Field(
+        0, ge=0, le=1000, validation_alias=AliasChoices("consistency", "steadiness")
+    )
 
     @property
     def needs_degraded_patches(self) -> bool:
-        return self.steadiness > 0
+        return self.consistency > 0
 
     def _solve(self, data: TrainingSet, penalties: Sequence[float]) -> Iterator[Arrays]:
         x, targets, weights, shifts = data
@@ -96,7 +99,7 @@ class LeastSquaresSvm(Classifier):
         scaled *= roots
         gram, identity = scaled.T @ scaled, np.eye(x.shape[1], dtype=np.float32)
         if shifts is not None and shifts.size:
-            gram += np.float32(self.steadiness / len(shifts)) * (shifts.T @ shifts)
+            gram += np.float32(self.consistency / len(shifts)) * (shifts.T @ shifts)
         products = scaled.T @ ((signs - mean) * roots).astype(np.float32)
         rounding = 3e-7 * float(gram.trace())  # which could leave the matrix indefinite
         for penalty in penalties:
@@ -170,7 +173,6 @@ class Perceptron(Classifier):
 
 
 AnyClassifier = Annotated[SerializeAsAny[Classifier], BeforeValidator(Classifier.from_settings)]
-Lesson = TrainingSet  # the former name, until its users have moved
 
 
 def _contested(targets: np.ndarray) -> np.ndarray:

@@ -5,7 +5,7 @@ import tomllib
 from pathlib import Path
 from typing import Annotated, Self
 
-from pydantic import BaseModel, ConfigDict, Field, ValidationError, model_validator
+from pydantic import AliasChoices, BaseModel, ConfigDict, Field, ValidationError, model_validator
 
 from napari_ovarian.errors import OvarianError
 from napari_ovarian.features.augmentation import Augmentation
@@ -39,7 +39,10 @@ class Recipe(Record):
     patch_px: int = Field(256, ge=64, le=1024)  # at the finest resolution
     tissue_patch_px: int = Field(256, ge=64, le=1024)  # the same for a tissue model
     megapixels: float = Field(8, gt=0, le=1000)  # sampled from each patient and class, at most
-    jitter: int = Field(0, ge=0, le=16)  # restained copies of each training patch
+    # The restained copies of each training patch. Released models and recipes say `jitter`.
+    stain_augmentations: int = Field(
+        0, ge=0, le=16, validation_alias=AliasChoices("stain_augmentations", "jitter")
+    )
     aggregation: AnyAggregator = GeometricMean()
     seed: int = Field(0, ge=0, lt=2**31)
 
@@ -59,7 +62,9 @@ class Recipe(Record):
         any_size = self.encoder.needs.patch_px is None
         cropped = any_size and self.encoding.averages and self.pooling.levels == 1
         degraded = self.classifier.needs_degraded_patches
-        return Augmentation(self.jitter, degraded, cropped and self.jitter > 0)
+        return Augmentation(
+            self.stain_augmentations, degraded, cropped and self.stain_augmentations > 0
+        )
 
     def encoder_at(self, mpp: float) -> Encoder:
         return self.coarse_encoder if self.coarse_encoder and mpp >= COARSE_MPP else self.encoder

@@ -61,7 +61,7 @@ def map_regions(
 
 def map_view(analysis: Analysis, view: shapely.Polygon, workers: int, progress: Progress) -> None:
     """Work from the centre outwards, in small blocks, so that the next view can interrupt."""
-    steps = analysis.fill(analysis.pending(view), workers, view.centroid.coords[0], BLOCK_PX // 2)
+    steps = analysis.fill(analysis.pending(view), workers, view.centroid.coords[0], BLOCK_PX // 3)
     _run(steps, "Classifying the view", progress)
 
 

@@ -8,7 +8,7 @@ from qtpy.QtGui import QColor, QMouseEvent, QPainter, QPen, QPixmap
 from qtpy.QtWidgets import QFrame, QLabel, QWidget
 from superqt.utils import qdebounced
 
-from napari_ovarian.diagnosis.evidence import field_at
+from napari_ovarian.diagnosis.evidence import patch_at
 from napari_ovarian.diagnosis.patch_map import State
 from napari_ovarian.percentages import as_probability
 from napari_ovarian.plugin.camera import MAGNIFICATIONS, SlideCamera
@@ -89,7 +89,7 @@ class OverviewPanel(QFrame):
         if analysis and (cell := analysis.map.grid.cell_at(*position)):
             text = WITHOUT_CLASS.get(analysis.map.state[cell], "")
             if analysis.map.state[cell] == State.MAPPED:
-                patch = field_at(analysis, cell)
+                patch = patch_at(analysis, cell)
                 text = f"{patch.label} {as_probability(patch.probability)}"
         self.readout.setText(text)
 

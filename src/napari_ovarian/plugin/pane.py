@@ -23,8 +23,8 @@ from napari_ovarian.plugin.live import LiveMapping
 from napari_ovarian.plugin.overview import OverviewPanel
 from napari_ovarian.plugin.slide_state import SlideState
 from napari_ovarian.reading.loose_regions import LooseRegions
+from napari_ovarian.slides.deepzoom_folders import short_name
 from napari_ovarian.slides.opening import open_slide
-from napari_ovarian.slides.readers.deepzoom_folders import short_name
 from napari_ovarian.slides.regions import Region
 from napari_ovarian.slides.slide import Slide
 from napari_ovarian.workflows.catalogue import load_model

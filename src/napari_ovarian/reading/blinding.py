@@ -12,11 +12,11 @@ from typing import Any, cast
 
 from napari_ovarian.cohorts.rows import Row, listed
 from napari_ovarian.diagnosis.analysis import Analysis
+from napari_ovarian.reading.case_analysis import CaseAnalysis
 from napari_ovarian.reading.case_findings import CaseFindings
 from napari_ovarian.reading.history import History
-from napari_ovarian.reading.records import Opinion
+from napari_ovarian.reading.records import ModelOpinion
 from napari_ovarian.reading.worklist import Case
-from napari_ovarian.reading.workup import Workup
 from napari_ovarian.slides.location import Location
 from napari_ovarian.slides.regions import Region
 from napari_ovarian.slides.slide import Slide
@@ -37,7 +37,7 @@ class AnonymousSlide:
     def __init__(self, slide: Slide, name: str) -> None:
         self._slide, self.path = slide, Path(name)
         source = slide.source
-        self.source = SimpleNamespace(calibration=source.calibration, remarks=source.remarks)
+        self.source = SimpleNamespace(pixel_size=source.pixel_size, remarks=source.remarks)
 
     def __getattr__(self, name: str) -> Any:
         if name not in _ALLOWED:
@@ -78,16 +78,19 @@ class VisibleCase:
 
 
 def visible_case(
-    case: Case, history: History, workup: Workup | None = None, findings: CaseFindings | None = None
+    case: Case,
+    history: History,
+    case_analysis: CaseAnalysis | None = None,
+    findings: CaseFindings | None = None,
 ) -> VisibleCase:
-    """What the reader with this history may see of a case. `workup` is the case once it is open."""
+    """What a reader with this history may see of a case. Until it is open, it has no analysis."""
     if not history.revealed:
-        return _without_answers(case, history, workup)
+        return _without_answers(case, history, case_analysis)
     return VisibleCase(
         case.blind_name,
         history,
-        _images(workup, history) if workup else (),
-        [*workup.problems.values(), *workup.remarks] if workup else (),
+        _images(case_analysis, history) if case_analysis else (),
+        [*case_analysis.problems.values(), *case_analysis.remarks] if case_analysis else (),
         case.own_name,
         case.labels,
         findings or CaseFindings(),
@@ -98,11 +101,15 @@ def without_path(text: str, path: Location, name: str) -> str:
     return text.replace(str(path.absolute()), name).replace(str(path), name)
 
 
-def _without_answers(case: Case, history: History, workup: Workup | None) -> VisibleCase:
-    own = History(tuple(entry for entry in history.entries if not isinstance(entry.fact, Opinion)))
+def _without_answers(
+    case: Case, history: History, case_analysis: CaseAnalysis | None
+) -> VisibleCase:
+    own = History(
+        tuple(entry for entry in history.entries if not isinstance(entry.fact, ModelOpinion))
+    )
     images = [
         VisibleImage(image.name, _anonymous(image.slide, case), image.regions)
-        for image in (_images(workup, own) if workup else ())
+        for image in (_images(case_analysis, own) if case_analysis else ())
     ]
     unopened = [image.name for image in images if image.slide is None]
     problems = [CANNOT_OPEN.format(listed(unopened))] if unopened else []
@@ -113,17 +120,19 @@ def _anonymous(slide: Slide | None, case: Case) -> Slide | None:
     return cast(Slide, AnonymousSlide(slide, case.blind_name)) if slide else None
 
 
-def _images(workup: Workup, history: History) -> list[VisibleImage]:
-    regions = workup.regions(history)
-    result_names: dict[Row, str] = {rows[0]: name for name, rows in workup.case.slides.items()}
+def _images(case_analysis: CaseAnalysis, history: History) -> list[VisibleImage]:
+    regions = case_analysis.regions(history)
+    result_names: dict[Row, str] = {
+        rows[0]: name for name, rows in case_analysis.case.slides.items()
+    }
     return [
         VisibleImage(
             name,
-            workup.slides.get(row),
+            case_analysis.slides.get(row),
             regions.get(row, ()),
-            workup.analyses.get(row),
+            case_analysis.analyses.get(row),
             result_names.get(row, ""),
             row.block or "",
         )
-        for row, name in workup.case.images.items()
+        for row, name in case_analysis.case.images.items()
     ]

@@ -5,8 +5,8 @@ from dataclasses import dataclass, field
 from napari_ovarian.diagnosis.result import Result
 from napari_ovarian.parallel import Progress
 from napari_ovarian.reading import second_opinion
+from napari_ovarian.reading.case_analysis import CaseAnalysis, EvidencePicture
 from napari_ovarian.reading.history import History
-from napari_ovarian.reading.workup import Exhibit, Workup
 
 PATCHES, PATCH_PX = 3, 128  # The number of patches shown for each diagnosis, and their size.
 
@@ -14,13 +14,15 @@ PATCHES, PATCH_PX = 3, 128  # The number of patches shown for each diagnosis, an
 @dataclass(frozen=True)
 class CaseFindings:
     results: dict[str, Result] = field(default_factory=dict)  # by slide, once it is mapped
-    disputed: list[Exhibit] = field(default_factory=list)
+    disputed: list[EvidencePicture] = field(default_factory=list)
     trained_on: bool = False  # whether the model was trained on this patient
 
 
-def case_findings(workup: Workup, history: History, progress: Progress) -> CaseFindings:
+def case_findings(
+    case_analysis: CaseAnalysis, history: History, progress: Progress
+) -> CaseFindings:
     """A signed case is judged as it was signed."""
-    with workup.as_signed(history, progress) as signed:
+    with case_analysis.as_signed(history, progress) as signed:
         regions = signed.regions(history.as_signed)
         results = signed.results(regions)
         slides, own = second_opinion.at_odds(results), []
@@ -29,6 +31,8 @@ def case_findings(workup: Workup, history: History, progress: Progress) -> CaseF
             slides, own = [*against, *slides], [read.diagnosis]
         labels = dict.fromkeys([*(second_opinion.named([results[s]])[0] for s in slides), *own])
         disputed = [
-            patch for name in labels for patch in signed.exhibits(name, regions, PATCHES, PATCH_PX)
+            patch
+            for name in labels
+            for patch in signed.evidence_pictures(name, regions, PATCHES, PATCH_PX)
         ]
         return CaseFindings(results, disputed, signed.project.trained_on(signed.model, signed.case))

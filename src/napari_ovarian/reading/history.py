@@ -6,14 +6,14 @@ from typing import TypeVar
 
 from napari_ovarian.reading.records import (
     Drawn,
-    Entry,
+    EarlyLook,
     Erased,
     Fact,
     Inputs,
-    Look,
+    JournalEntry,
+    ModelOpinion,
     Name,
     Note,
-    Opinion,
     Read,
     Stain,
 )
@@ -24,11 +24,11 @@ Kind = TypeVar("Kind", bound=Fact)
 
 @dataclass(frozen=True)
 class History:
-    entries: tuple[Entry, ...] = ()
+    entries: tuple[JournalEntry, ...] = ()
     aliases: Mapping[str, list[str]] = field(default_factory=dict, compare=False)  # the case's
     inputs: Sequence[Inputs] = ()  # as they are now, once the case is open
 
-    def of(self, kind: type[Kind]) -> Iterator[tuple[Entry, Kind]]:
+    def of(self, kind: type[Kind]) -> Iterator[tuple[JournalEntry, Kind]]:
         return ((entry, entry.fact) for entry in self.entries if isinstance(entry.fact, kind))
 
     @property
@@ -41,11 +41,11 @@ class History:
         return next((read for _, read in reversed([*self.of(Read)]) if read.signed), None)
 
     @property
-    def signature(self) -> Entry | None:
+    def signature(self) -> JournalEntry | None:
         """The entry of the current signed diagnosis."""
         return next((entry for entry, read in reversed([*self.of(Read)]) if read.signed), None)
 
-    def until(self, last: Entry) -> "History":
+    def until(self, last: JournalEntry) -> "History":
         return replace(self, entries=tuple(e for e in self.entries if e.number <= last.number))
 
     @property
@@ -84,12 +84,12 @@ class History:
 
     @property
     def revealed(self) -> bool:
-        return any(isinstance(entry.fact, Read | Look) for entry in self.entries)
+        return any(isinstance(entry.fact, Read | EarlyLook) for entry in self.entries)
 
     @property
     def looked_early(self) -> bool:
-        steps = (entry.fact for entry in self.entries if isinstance(entry.fact, Read | Look))
-        return isinstance(next(steps, None), Look)
+        steps = (entry.fact for entry in self.entries if isinstance(entry.fact, Read | EarlyLook))
+        return isinstance(next(steps, None), EarlyLook)
 
     @property
     def status(self) -> str:
@@ -100,9 +100,9 @@ class History:
         return "Answers seen before reading" if self.revealed else "To read"
 
     @property
-    def reads(self) -> list[tuple[str, Entry, Read]]:
+    def reads(self) -> list[tuple[str, JournalEntry, Read]]:
         """Each read, after a label such as "Blind read" or "Amended"."""
-        found: list[tuple[str, Entry, Read]] = []
+        found: list[tuple[str, JournalEntry, Read]] = []
         for entry, read in self.of(Read):
             if read.signed:
                 words = "Amended" if any(earlier.signed for *_, earlier in found) else "Signed"
@@ -116,9 +116,9 @@ class History:
         return found
 
     @property
-    def opinions(self) -> dict[str, Opinion]:
+    def opinions(self) -> dict[str, ModelOpinion]:
         """By the model's checksum."""
-        return {entry.model: opinion for entry, opinion in self.of(Opinion)}
+        return {entry.model: opinion for entry, opinion in self.of(ModelOpinion)}
 
     @property
     def stains(self) -> dict[str, str]:
@@ -155,7 +155,7 @@ class History:
         return list(standing.values())
 
 
-def _region_changes(entries: Sequence[Entry]) -> Iterator[str]:
+def _region_changes(entries: Sequence[JournalEntry]) -> Iterator[str]:
     """A region that was drawn and then erased, or the reverse, is no change."""
     net: dict[str, Drawn | Erased] = {}
     for fact in (entry.fact for entry in entries if isinstance(entry.fact, Drawn | Erased)):

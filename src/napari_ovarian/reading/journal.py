@@ -10,7 +10,7 @@ from pathlib import Path
 
 from napari_ovarian.errors import OvarianError
 from napari_ovarian.reading.history import History
-from napari_ovarian.reading.records import Entry, Fact
+from napari_ovarian.reading.records import Fact, JournalEntry
 from napari_ovarian.reading.roster import Roster
 from napari_ovarian.reading.worklist import Case
 
@@ -41,7 +41,7 @@ class Journal:
 
     def __init__(self, path: Path, reader: str = "", roster: Roster | None = None) -> None:
         self.path, self.reader, self.roster = path, reader, roster or Roster()
-        self.entries: list[Entry] = []
+        self.entries: list[JournalEntry] = []
         self._about: defaultdict[str, list[int]] = defaultdict(list)  # by fingerprint or code
         self.refresh()
         if self.entries:
@@ -63,7 +63,7 @@ class Journal:
                     database.execute(statement)
             database.execute(f"PRAGMA user_version = {VERSION}")
             added = [
-                Entry(
+                JournalEntry(
                     number=number,
                     time=datetime.now().astimezone(),
                     reader=self.reader,
@@ -120,7 +120,7 @@ class Journal:
             raise ValueError("pages are missing")
         return True
 
-    def _take(self, entries: Sequence[Entry]) -> None:
+    def _take(self, entries: Sequence[JournalEntry]) -> None:
         for entry in entries:
             if entry.number != len(self.entries) + 1:
                 raise ValueError("a record is missing")
@@ -154,10 +154,10 @@ class Journal:
             ) from error
 
 
-def _checked(text: bytes | None, crc: int) -> Entry:
+def _checked(text: bytes | None, crc: int) -> JournalEntry:
     if text is None or zlib.crc32(text) != crc:
         raise ValueError("a record is damaged")
-    return Entry.model_validate_json(text)
+    return JournalEntry.model_validate_json(text)
 
 
 def _is_broken(database: sqlite3.Connection) -> bool:

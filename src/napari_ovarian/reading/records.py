@@ -22,13 +22,13 @@ class Read(Record):
     signed: bool = False
 
 
-class Look(Record):
+class EarlyLook(Record):
     """The reader saw the answers before committing a diagnosis."""
 
     kind: Literal["look"] = "look"
 
 
-class Opinion(Record):
+class ModelOpinion(Record):
     """What a model says of the whole case, before any reader has drawn on it."""
 
     kind: Literal["opinion"] = "opinion"
@@ -112,10 +112,10 @@ class Inputs(Record):
         return {(one.outline, one.label, one.excluded) for one in self.regions}
 
 
-Fact = Read | Look | Opinion | Stain | Note | Name | Drawn | Erased | Inputs
+Fact = Read | EarlyLook | ModelOpinion | Stain | Note | Name | Drawn | Erased | Inputs
 
 
-class Entry(Record):
+class JournalEntry(Record):
     """A fact about a case, with who recorded it, when, and under which model."""
 
     number: int

@@ -2,10 +2,10 @@
 
 from napari_ovarian.parallel import Progress, silent
 from napari_ovarian.reading.journal import Journal
-from napari_ovarian.reading.records import Entry, Read
+from napari_ovarian.reading.records import JournalEntry, Read
 
 
-def unmatched_reads(journal: Journal, progress: Progress = silent) -> list[Entry]:
+def unmatched_reads(journal: Journal, progress: Progress = silent) -> list[JournalEntry]:
     """The cases that were read are opened first, and the others only if a read is left over."""
     roster = journal.roster
     reads = {entry.number: entry for entry in journal.entries if isinstance(entry.fact, Read)}

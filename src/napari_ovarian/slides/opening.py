@@ -9,14 +9,14 @@ from pathlib import Path
 from typing import Any
 
 from napari_ovarian.errors import OvarianError
-from napari_ovarian.slides.location import Address, Location, location
-from napari_ovarian.slides.pixel_size import Calibration, given
-from napari_ovarian.slides.readers import READERS, deepzoom, dicom, openslide_formats
-from napari_ovarian.slides.readers.deepzoom_folders import (
+from napari_ovarian.slides.deepzoom_folders import (
     descriptor_for,
     descriptors_in,
     is_descriptor,
 )
+from napari_ovarian.slides.location import Address, Location, location
+from napari_ovarian.slides.pixel_size import PixelSize, given
+from napari_ovarian.slides.readers import READERS, deepzoom, dicom, openslide_formats
 from napari_ovarian.slides.slide import Slide
 from napari_ovarian.slides.source import JPEG, PNG, SlideFile, Source, unreadable
 from napari_ovarian.slides.unsupported import refuse_if_unsupported
@@ -33,10 +33,10 @@ def open_slide(
     with `override=False`, applies only if the file states none.
     """
     path = slide_location(path)
-    calibration = None if mpp is None else given(path, mpp, "given by the user")
-    slide = reopen(path, calibration if override else None)
-    if calibration and slide.pixel_size is None:
-        slide.pixel_size, slide.mpp_source = calibration
+    pixel_size = None if mpp is None else given(path, mpp, "given by the user")
+    slide = reopen(path, pixel_size if override else None)
+    if pixel_size and slide.pixel_size is None:
+        slide.pixel_size, slide.mpp_source = pixel_size
     return slide
 
 
@@ -49,7 +49,7 @@ def slide_location(name: str | Location) -> Location:
     return path
 
 
-def reopen(path: Location, calibration: Calibration | None) -> Slide:
+def reopen(path: Location, pixel_size: PixelSize | None) -> Slide:
     try:
         source = _open(path)
     except OvarianError:
@@ -66,7 +66,7 @@ def reopen(path: Location, calibration: Calibration | None) -> Slide:
                 f"{path} cannot be read ({error.strerror}); check its drive or network connection."
             ) from error
         raise unreadable(path, error) from error
-    return Slide(path, source, calibration or source.calibration)
+    return Slide(path, source, pixel_size or source.pixel_size)
 
 
 def is_slide(path: str | Location) -> bool:
@@ -123,8 +123,8 @@ def _file_in(folder: Path) -> Path:
 
 def _pickled(slide: Slide) -> tuple[Any, ...]:
     """Another process opens the file again, with the same pixel size."""
-    calibration = Calibration(slide.pixel_size, slide.mpp_source)
-    return reopen, (slide.absolute_path, calibration), {"path": slide.path}
+    pixel_size = PixelSize(slide.pixel_size, slide.mpp_source)
+    return reopen, (slide.absolute_path, pixel_size), {"path": slide.path}
 
 
 copyreg.pickle(Slide, _pickled)

@@ -20,15 +20,15 @@ OBJECTIVES = {"40×": 0.25, "20×": 0.5, "10×": 1.0, "5×": 2.0, "4×": 2.5}
 VERSION = 1
 
 
-class Calibration(NamedTuple):
+class PixelSize(NamedTuple):
     size: tuple[float, float] | None  # microns per row and per column
     source: str
 
 
-UNSTATED = Calibration(None, "unknown: the file states none")
+UNSTATED = PixelSize(None, "unknown: the file states none")
 
 
-def stated(row: float | str | None, column: float | str | None, source: str) -> Calibration:
+def stated(row: float | str | None, column: float | str | None, source: str) -> PixelSize:
     """A file's own value, unless it is a placeholder or a printer's resolution."""
     try:
         size = float(row or 0), float(column or 0)
@@ -39,19 +39,19 @@ def stated(row: float | str | None, column: float | str | None, source: str) -> 
     for side in size:
         printed = any(math.isclose(INCH / side, dpi, rel_tol=1e-4) for dpi in PRINT_DPI)
         if (printed and side != round(side)) or not PLAUSIBLE[0] <= side <= PLAUSIBLE[1]:
-            return Calibration(None, f"unknown: the file's {side:.5g} µm is not plausible")
-    return Calibration(size, source)
+            return PixelSize(None, f"unknown: the file's {side:.5g} µm is not plausible")
+    return PixelSize(size, source)
 
 
-def given(path: Location, mpp: float | Sequence[float], source: str) -> Calibration:
+def given(path: Location, mpp: float | Sequence[float], source: str) -> PixelSize:
     """A user's value: one number, or one for rows and one for columns."""
     row, column = np.broadcast_to(mpp, 2)
     if not all(ALLOWED[0] <= side <= ALLOWED[1] for side in (row, column)):
         raise OvarianError(
-            f"{mpp} is no pixel size for {path}; give --mpp in microns per pixel, between "
+            f"{mpp} is not a pixel size for {path}; give --mpp in microns per pixel, between "
             f"{ALLOWED[0]:g} and {ALLOWED[1]:g} (about 0.5 at 20× and 0.25 at 40×)."
         )
-    return Calibration((float(row), float(column)), source)
+    return PixelSize((float(row), float(column)), source)
 
 
 def remember(fingerprint: str, size: tuple[float, float]) -> None:

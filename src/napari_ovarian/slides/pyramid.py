@@ -11,12 +11,12 @@ from napari_ovarian import storage
 from napari_ovarian.errors import OvarianError
 from napari_ovarian.parallel import Progress, silent
 from napari_ovarian.slides.cache import DAMAGED
+from napari_ovarian.slides.decoding import streaming
 from napari_ovarian.slides.decoding.spool import SUBSAMPLING, TILE, Spool
 from napari_ovarian.slides.level import Shape
 from napari_ovarian.slides.location import Location
 from napari_ovarian.slides.opening import open_slide
 from napari_ovarian.slides.pixel_size import given
-from napari_ovarian.slides.readers import streaming
 from napari_ovarian.slides.slide import Slide
 
 

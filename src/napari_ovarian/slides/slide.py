@@ -16,7 +16,7 @@ from napari_ovarian.slides.fingerprint import file_fingerprint, fingerprint
 from napari_ovarian.slides.level import Level, Shape
 from napari_ovarian.slides.likeness import likeness
 from napari_ovarian.slides.location import Location
-from napari_ovarian.slides.pixel_size import Calibration, given, recall
+from napari_ovarian.slides.pixel_size import PixelSize, given, recall
 from napari_ovarian.slides.resampling import SLACK, mirrored, resample, resample_whole
 from napari_ovarian.slides.sampling import sampled_pixels
 from napari_ovarian.slides.source import MOST_FLAT_PIXELS, Source
@@ -29,12 +29,12 @@ OVERVIEW_PIXELS = 8_000_000
 class Slide:
     """Made by `open_slide`. Any thread may read it, and it can be pickled."""
 
-    def __init__(self, path: Location, source: Source, calibration: Calibration) -> None:
+    def __init__(self, path: Location, source: Source, pixel_size: PixelSize) -> None:
         self.path = path
         self.source = source
         self.shape: Shape = source.levels[0].shape
         self.stored_levels = 1 if source.flat else len(source.levels)
-        self.pixel_size, self.mpp_source = calibration
+        self.pixel_size, self.mpp_source = pixel_size
         self.absolute_path = path.absolute()  # The working directory may change.
 
     @property

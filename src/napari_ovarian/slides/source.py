@@ -14,7 +14,7 @@ from napari_ovarian.errors import OvarianError
 from napari_ovarian.parallel import Progress
 from napari_ovarian.slides.level import Level
 from napari_ovarian.slides.location import Location
-from napari_ovarian.slides.pixel_size import UNSTATED, Calibration
+from napari_ovarian.slides.pixel_size import UNSTATED, PixelSize
 
 MOST_FLAT_PIXELS = 100_000_000  # of an image without tiles, to be held in memory
 PNG, JPEG = b"\x89PNG", b"\xff\xd8\xff"
@@ -55,12 +55,12 @@ class Source:
     format: str
     levels: list[Level]  # finest first; each spans the whole slide
     files: list[Path]  # every file that holds a part of the slide
-    calibration: Calibration = UNSTATED
+    pixel_size: PixelSize = UNSTATED
     profile: bytes | None = None  # ICC
     unfit: str | None = None  # what it is, if the file says that it is not brightfield RGB
     flat: bool = False  # without tiles, so that no part can be read alone
     bounds_origin: tuple[int, int] = (0, 0)  # of the scanned area
-    extras: Mapping[str, Callable[[], np.ndarray]] = field(default_factory=dict)  # label, macro
+    associated_images: Mapping[str, Callable[[], np.ndarray]] = field(default_factory=dict)
     remarks: list[str] = field(default_factory=list)  # for the user: scenes, planes, omissions
     layout: Callable[[], bytes] = bytes  # a summary that changes when any tile does
     prepare: Callable[[Progress], object] = lambda progress: None  # a long first read

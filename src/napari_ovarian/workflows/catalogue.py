@@ -4,7 +4,6 @@ from pathlib import Path
 
 from napari_ovarian.models.model import Model
 from napari_ovarian.parallel import Progress, silent
-from napari_ovarian.workflows.model_files import TISSUE as TISSUE
 from napari_ovarian.workflows.model_files import is_named, stored_model
 
 NAMES = ("tissue", "demo")

@@ -10,12 +10,12 @@ from napari_ovarian.errors import OvarianError
 from napari_ovarian.exports.report import case_name, write_report
 from napari_ovarian.models.model import Model
 from napari_ovarian.parallel import Progress, silent
+from napari_ovarian.reading.case_analysis import CaseAnalysis
 from napari_ovarian.reading.history import History
 from napari_ovarian.reading.journal import Journal
 from napari_ovarian.reading.project import Project
 from napari_ovarian.reading.unmatched import unmatched_remark
 from napari_ovarian.reading.worklist import Case, code_of
-from napari_ovarian.reading.workup import Workup
 from napari_ovarian.slides.location import Address, Location, location
 from napari_ovarian.slides.opening import slide_location
 from napari_ovarian.storage import home
@@ -63,15 +63,17 @@ def report(
         signed_with = project.signed_model(history, chosen)
         if model and signed_with is not chosen:
             yield f"{case_name(one, history)} is reported with the model that it was signed with."
-        with Workup(project, one, signed_with, history) as workup:
-            yield from map(OvarianError, workup.problems.values())
-            yield from (f"{case_name(one, history)}: {remark}" for remark in workup.remarks)
-            if workup.analyses or history.reads:
+        with CaseAnalysis(project, one, signed_with, history) as case_analysis:
+            yield from map(OvarianError, case_analysis.problems.values())
+            yield from (f"{case_name(one, history)}: {remark}" for remark in case_analysis.remarks)
+            if case_analysis.analyses or history.reads:
                 path = Path(out, file_name(one, history, journal.reader if journal else ""))
-                if workup.problems:  # It must not take the place of a report of every slide.
+                if case_analysis.problems:  # It must not take the place of a report of every slide.
                     path = path.with_stem(f"{path.stem}-incomplete")
-                workup.fill(workup.unfinished, progress if len(cases) == 1 else silent)
-                write_report(path, workup, history)
+                case_analysis.fill(
+                    case_analysis.unfinished, progress if len(cases) == 1 else silent
+                )
+                write_report(path, case_analysis, history)
                 yield path
 
 

@@ -27,8 +27,8 @@ from napari_ovarian.diagnosis.saved import key_of
 from napari_ovarian.errors import OvarianError
 from napari_ovarian.models.file import SUFFIX, read_model
 from napari_ovarian.models.model import Model
+from napari_ovarian.slides.deepzoom_folders import is_descriptor, short_name
 from napari_ovarian.slides.location import Address, Location, location
-from napari_ovarian.slides.readers.deepzoom_folders import is_descriptor, short_name
 from napari_ovarian.storage import changing, draft_of, remove, writing
 
 VERSION = 1

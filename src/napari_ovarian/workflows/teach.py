@@ -34,8 +34,8 @@ def teach(lessons: Sequence[tuple[Slide, Sequence[Region]]]) -> Model:
         raise OvarianError("Teaching needs two classes; label a region of another class.")
 
     recipe = load_recipe("default")
-    classifier = recipe.classifier.model_copy(update={"penalties": (1e-3,), "steadiness": 0})
-    changes = {"megapixels": MEGAPIXELS, "jitter": 1, "classifier": classifier}
+    classifier = recipe.classifier.model_copy(update={"penalties": (1e-3,), "consistency": 0})
+    changes = {"megapixels": MEGAPIXELS, "stain_augmentations": 1, "classifier": classifier}
     recipe = recipe.model_copy(update=changes)
     sample = Sampler(sources, "tissue", recipe).draw()
     counts = np.bincount(sample.labels, minlength=len(sample.classes))

@@ -11,13 +11,13 @@ from napari_ovarian.diagnosis.analysis import Analysis
 from napari_ovarian.diagnosis.result import Result
 from napari_ovarian.errors import OvarianError
 from napari_ovarian.plugin.workstation import Workstation
-from napari_ovarian.reading.records import Opinion
-from napari_ovarian.reading.workup import Workup
+from napari_ovarian.reading.case_analysis import CaseAnalysis
+from napari_ovarian.reading.records import ModelOpinion
 from napari_ovarian.slides.regions import Region
 from tests.plugin.gestures import add_dock
 from tests.reading.made import read, square, table
 
-ANSWERS = Analysis, Result, Opinion
+ANSWERS = Analysis, Result, ModelOpinion
 
 
 def reachable(start):
@@ -52,14 +52,14 @@ def leaks(reader):
 def test_committing_before_the_model_has_finished_gives_its_verdict_and_opinion(
     reader, folder, diagnosis_model, monkeypatch, qtbot
 ):
-    def stalled(workup, rows, progress, workers=None):
+    def stalled(case_analysis, rows, progress, workers=None):
         while True:
             progress("Classifying", 0, 1)
             time.sleep(0.01)
 
     reader.state.set_model(diagnosis_model)
     with monkeypatch.context() as patch:
-        patch.setattr(Workup, "fill", stalled)
+        patch.setattr(CaseAnalysis, "fill", stalled)
         reader.worklist.open(table(folder, "path", "CC/secret-CC.tif"))
         reader.settle()
         reader.worklist.begin("A")
@@ -69,7 +69,9 @@ def test_committing_before_the_model_has_finished_gives_its_verdict_and_opinion(
     reader.worklist.record(read("EC"))
     reader.settle()
     assert reader.page.answers.verdict.text().startswith("Model: CC (")
-    (opinion,) = reader.worklist._journal.history(reader.worklist._workup.case).opinions.values()
+    (opinion,) = reader.worklist._journal.history(
+        reader.worklist._case_analysis.case
+    ).opinions.values()
     assert opinion.diagnosis == "CC"
 
 
@@ -83,7 +85,9 @@ def test_no_answer_can_be_reached_until_the_read_is_committed(reader, folder, di
     reader.state.set_regions([square(300, 500)])
     reader.state.classify_slide()
     reader.settle()
-    assert isinstance(reader.worklist._journal.entries[0].fact, Opinion), "the model has finished"
+    assert isinstance(reader.worklist._journal.entries[0].fact, ModelOpinion), (
+        "the model has finished"
+    )
     assert any(isinstance(one, Region) for one in reachable(Workstation.of(reader.viewer)))
     assert leaks(reader) == set() and train.tabs.isHidden()
     with pytest.raises(AttributeError):

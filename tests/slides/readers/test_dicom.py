@@ -105,8 +105,8 @@ def test_real_files_agree_with_openslide(data, name):
         peer = openslide.OpenSlide(slide.source.files[0])
         expected = np.asarray(peer.read_region((0, 0), 0, peer.dimensions))[..., :3]
         assert difference(stored(slide), expected) < 0.5
-        assert {*slide.source.extras} == {*peer.associated_images} - {"thumbnail"}
-        for extra, read in slide.source.extras.items():
+        assert {*slide.source.associated_images} == {*peer.associated_images} - {"thumbnail"}
+        for extra, read in slide.source.associated_images.items():
             assert difference(read(), np.asarray(peer.associated_images[extra])[..., :3]) < 0.5
 
 

@@ -35,14 +35,14 @@ def test_levels_flagged_as_reduced_are_not_taken_for_the_label(tmp_path):
         tiff.write(RGB[:50, :150], subfiletype=9, metadata=None)
     with open_slide(tmp_path / "a.svs") as slide:
         assert slide.stored_levels == 4
-        extras = {name: read().shape for name, read in slide.source.extras.items()}
+        extras = {name: read().shape for name, read in slide.source.associated_images.items()}
     assert extras == {"label": (50, 50, 3), "macro": (50, 150, 3)}
 
 
 def test_a_motic_slide_states_its_pixel_size(data):
     with open_slide(data / "failing" / "motic.svs") as slide:
         assert (slide.mpp, slide.stored_levels, slide.source.remarks) == (0.5, 2, [])
-        assert {*slide.source.extras} == {"label", "macro"}
+        assert {*slide.source.associated_images} == {"label", "macro"}
 
 
 def test_the_reported_empty_tile_hides_nothing(data):
@@ -167,7 +167,7 @@ def test_a_brightfield_qptiff_is_analysed_without_its_label(tmp_path):
     with open_slide(tmp_path / "a.qptiff", mpp=0.5) as slide:
         slide.require_analysable()
         assert (slide.shape, slide.stored_levels, slide.source.remarks) == ((512, 768), 2, [])
-        assert {*slide.source.extras} == {"label", "macro"}
+        assert {*slide.source.associated_images} == {"label", "macro"}
 
 
 @pytest.mark.parametrize("scale", [1, 257])

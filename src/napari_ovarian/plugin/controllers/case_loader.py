@@ -10,10 +10,10 @@ from napari_ovarian.models.model import Model
 from napari_ovarian.parallel import Progress, cores
 from napari_ovarian.plugin.jobs import Jobs
 from napari_ovarian.plugin.slide_state import MAPPING_JOBS, SlideState
+from napari_ovarian.reading.case_analysis import CaseAnalysis
 from napari_ovarian.reading.project import Project
-from napari_ovarian.reading.records import Opinion
+from napari_ovarian.reading.records import ModelOpinion
 from napari_ovarian.reading.worklist import Case
-from napari_ovarian.reading.workup import Workup
 
 MOST_OPENING = 2  # Paging quickly through a worklist must not open every case.
 PAUSE_S = 0.05
@@ -28,52 +28,56 @@ class CaseLoader(QObject):
     def __init__(self, state: SlideState, jobs: Jobs) -> None:
         super().__init__(jobs)
         self._state, self._jobs = state, jobs
-        self.workups: dict[Case, Workup] = {}
+        self.case_analyses: dict[Case, CaseAnalysis] = {}
         self._wanted: Sequence[Case] = ()
         self._project_and_model: tuple[Project, Model] | None = None
         self._opening: set[Case] = set()
-        self._mapping: tuple[Workup, Row] | None = None
-        self._finished: dict[Workup, object] = {}  # the analyses that each had then
+        self._mapping: tuple[CaseAnalysis, Row] | None = None
+        self._finished: dict[CaseAnalysis, object] = {}  # the analyses that each had then
 
     def plan(self, project: Project, model: Model, cases: Sequence[Case]) -> None:
         """Keep these cases open, the most urgent first, and close all others."""
         same = self._project_and_model == (project, model)
         self._project_and_model, self._wanted = (project, model), cases
-        for case in [case for case in self.workups if not same or case not in cases]:
-            self._close(self.workups.pop(case))
+        for case in [case for case in self.case_analyses if not same or case not in cases]:
+            self._close(self.case_analyses.pop(case))
         self.advance()
 
     def advance(self) -> None:
         """Start whatever is due next. Each step calls this when it ends."""
-        missing = [case for case in self._wanted if case not in self.workups]
+        missing = [case for case in self._wanted if case not in self.case_analyses]
         self._opening = {case for case in self._opening if self._jobs.running(f"open {id(case)}")}
         if missing and missing[0] not in self._opening and len(self._opening) < MOST_OPENING:
             self._open(missing[0])
-        workups = [self.workups[case] for case in self._wanted if case in self.workups]
-        self._map(workups)
-        due = (w for w in workups if not w.unfinished and self._finished.get(w) is not w.analyses)
-        if not self._jobs.running("finish") and (workup := next(due, None)):
-            self._finish(workup)
+        case_analyses = [
+            self.case_analyses[case] for case in self._wanted if case in self.case_analyses
+        ]
+        self._map(case_analyses)
+        due = (
+            w for w in case_analyses if not w.unfinished and self._finished.get(w) is not w.analyses
+        )
+        if not self._jobs.running("finish") and (case_analysis := next(due, None)):
+            self._finish(case_analysis)
 
     def _open(self, case: Case) -> None:
         assert self._project_and_model
         project, model = self._project_and_model
 
-        def then(workup: Workup) -> None:
+        def then(case_analysis: CaseAnalysis) -> None:
             if case in self._wanted and self._project_and_model == (project, model):
-                self.workups[case] = workup
-                self.opened.emit(workup)
+                self.case_analyses[case] = case_analysis
+                self.opened.emit(case_analysis)
             else:
-                workup.close()
+                case_analysis.close()
             self.advance()
 
         self._opening.add(case)
-        self._jobs.start(f"open {id(case)}", lambda _: Workup(project, case, model), then)
+        self._jobs.start(f"open {id(case)}", lambda _: CaseAnalysis(project, case, model), then)
 
-    def _map(self, workups: Sequence[Workup]) -> None:
+    def _map(self, case_analyses: Sequence[CaseAnalysis]) -> None:
         shown = self._state.analysis
         waiting = (
-            (w, row) for w in workups for row in w.unfinished if w.analyses[row] is not shown
+            (w, row) for w in case_analyses for row in w.unfinished if w.analyses[row] is not shown
         )
         due = next(waiting, None)
         if due == self._mapping:
@@ -95,27 +99,27 @@ class CaseLoader(QObject):
 
         self._jobs.start("map", work, lambda _: self.advance())
 
-    def _finish(self, workup: Workup) -> None:
-        def work(progress: Progress) -> Opinion | None:
-            workup.save()
-            return workup.opinion()
+    def _finish(self, case_analysis: CaseAnalysis) -> None:
+        def work(progress: Progress) -> ModelOpinion | None:
+            case_analysis.save()
+            return case_analysis.opinion()
 
-        def then(opinion: Opinion | None) -> None:
-            self.finished.emit(workup, opinion)
+        def then(opinion: ModelOpinion | None) -> None:
+            self.finished.emit(case_analysis, opinion)
             self.advance()
 
-        self._finished[workup] = workup.analyses
+        self._finished[case_analysis] = case_analysis.analyses
         self._jobs.start("finish", work, then)
 
-    def _close(self, workup: Workup) -> None:
+    def _close(self, case_analysis: CaseAnalysis) -> None:
         def work(progress: Progress) -> None:
-            with workup:
+            with case_analysis:
                 while self._state.jobs.stopping or self._jobs.stopping:  # They may read its slides.
                     time.sleep(PAUSE_S)
                     progress("", 0, 0)
-                workup.save()
+                case_analysis.save()
 
-        self._finished.pop(workup, None)
-        if self._mapping and self._mapping[0] is workup:
+        self._finished.pop(case_analysis, None)
+        if self._mapping and self._mapping[0] is case_analysis:
             self._jobs.cancel("map")
-        self._jobs.start(f"close {id(workup)}", work, after=["finish", "analyse"])
+        self._jobs.start(f"close {id(case_analysis)}", work, after=["finish", "analyse"])

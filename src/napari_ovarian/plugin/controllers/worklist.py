@@ -24,14 +24,14 @@ from napari_ovarian.plugin.jobs import Jobs, error_message
 from napari_ovarian.plugin.pane import Pane
 from napari_ovarian.reading.agreement import Agreement
 from napari_ovarian.reading.blinding import VisibleCase, visible_case, without_path
+from napari_ovarian.reading.case_analysis import CaseAnalysis, EvidencePicture
 from napari_ovarian.reading.case_findings import CaseFindings, case_findings
 from napari_ovarian.reading.history import History, edits
 from napari_ovarian.reading.journal import Journal
 from napari_ovarian.reading.project import Project
-from napari_ovarian.reading.records import Fact, Look, Note, Opinion, Read
+from napari_ovarian.reading.records import EarlyLook, Fact, ModelOpinion, Note, Read
 from napari_ovarian.reading.unmatched import unmatched_remark
 from napari_ovarian.reading.worklist import Case, open_row
-from napari_ovarian.reading.workup import Exhibit, Workup
 from napari_ovarian.slides.regions import Region
 from napari_ovarian.slides.slide import Slide
 from napari_ovarian.workflows.agreement import agreement
@@ -77,7 +77,7 @@ class WorklistController(QObject):
         self.case: VisibleCase | None = None  # None until it has opened
         self._first_image: int | None = None  # the one to show when it has opened
         self.note = ""
-        self._workup: Workup | None = None
+        self._case_analysis: CaseAnalysis | None = None
         self._history, self._findings = History(), CaseFindings()
         self._findings_basis: object = None
         self._signed_model: Model | None = None
@@ -174,9 +174,9 @@ class WorklistController(QObject):
             self.message.emit("")
             self.index, self._first_image = index, image
             self.case_changed.emit()
-            workup = self._loader.workups.get(self._cases[index])
-            if workup and workup.model is self.model:
-                self._on_opened(workup)
+            case_analysis = self._loader.case_analyses.get(self._cases[index])
+            if case_analysis and case_analysis.model is self.model:
+                self._on_opened(case_analysis)
             self._plan()
 
     def show_image(self, image: int) -> None:
@@ -184,27 +184,27 @@ class WorklistController(QObject):
         if self.case and image != self.image and self.save():
             self._open_image(image)
 
-    def show_evidence(self, exhibit: Exhibit) -> None:
-        assert self._workup
-        self.show_image(image := self._workup.case.rows.index(exhibit.row))
+    def show_evidence(self, picture: EvidencePicture) -> None:
+        assert self._case_analysis
+        self.show_image(image := self._case_analysis.case.rows.index(picture.row))
         if self.image == image and self._state.model is self.case_model:
-            self._pane.selected.go_to(exhibit.field)
+            self._pane.selected.go_to(picture.patch)
 
     def record(self, *facts: Fact) -> bool:
         """Return whether the facts are safely on disk. Only then is anything revealed."""
-        assert self._project and self._journal and self._workup
+        assert self._project and self._journal and self._case_analysis
         signing = any(isinstance(fact, Read) and fact.signed for fact in facts)
         if signing:
-            facts = (*self._workup.inputs.values(), *facts)
+            facts = (*self._case_analysis.inputs.values(), *facts)
         try:
             if signing and self.case_model.card.diagnoses:
                 self._project.keep(self.case_model)  # It may not have given its opinion yet.
-            self._journal.add(self._workup.case, self.case_model.checksum, *facts)
+            self._journal.add(self._case_analysis.case, self.case_model.checksum, *facts)
         except OvarianError as error:
             self.message.emit(f"Not saved. {error}")
             return False
         self.message.emit("")
-        self._history = self._journal.history(self._workup.case)
+        self._history = self._journal.history(self._case_analysis.case)
         self._update()
         if self._state.blind:
             self._reveal_image()
@@ -242,16 +242,20 @@ class WorklistController(QObject):
 
     def report_names(self) -> tuple[str, str]:
         """What the report calls the case, and a name for its file."""
-        case, history = self._revealed_workup().case, self._history
+        case, history = self._revealed_case_analysis().case, self._history
         return case_name(case, history), file_name(case, history, self.reader)
 
     def save_report(self, path: Path, then: Callable[[Path], None]) -> None:
-        workup, history, model = self._revealed_workup(), self._history, self.case_model
+        case_analysis, history, model = (
+            self._revealed_case_analysis(),
+            self._history,
+            self.case_model,
+        )
 
         def work(progress: Progress) -> Path:
-            workup.save()
+            case_analysis.save()
             # It opens the slides again, since the reader may move on.
-            with Workup(workup.project, workup.case, model, history) as own:
+            with CaseAnalysis(case_analysis.project, case_analysis.case, model, history) as own:
                 own.fill(own.unfinished, progress)
                 write_report(path, own, history)
             return path
@@ -259,13 +263,13 @@ class WorklistController(QObject):
         self.jobs.start(f"report {path}", work, then)
 
     def make_report_text(self, then: Callable[[str], None]) -> None:
-        workup, history = self._revealed_workup(), self._history
-        self.jobs.start("report text", lambda _: report_text(workup, history), then)
+        case_analysis, history = self._revealed_case_analysis(), self._history
+        self.jobs.start("report text", lambda _: report_text(case_analysis, history), then)
 
-    def _revealed_workup(self) -> Workup:
-        if self._workup is None or self.blind:
+    def _revealed_case_analysis(self) -> CaseAnalysis:
+        if self._case_analysis is None or self.blind:
             raise OvarianError("There is no report until you have committed a diagnosis.")
-        return self._workup
+        return self._case_analysis
 
     def _use_project_model(self, project: Project, journal: Journal) -> str:
         """A diagnosis model that the user chose is kept. Returns an error message, if any."""
@@ -309,23 +313,28 @@ class WorklistController(QObject):
 
     def _update(self) -> None:
         """Pass the case through the gate again, and refresh the findings if they are stale."""
-        if workup := self._workup:
-            history = self._history = workup.with_inputs(self._history)
-            self.case = visible_case(workup.case, history, workup, self._findings_so_far(workup))
+        if case_analysis := self._case_analysis:
+            history = self._history = case_analysis.with_inputs(self._history)
+            self.case = visible_case(
+                case_analysis.case, history, case_analysis, self._findings_so_far(case_analysis)
+            )
             decisive = [[r for r in i.regions if r.excluded or r.label] for i in self.case.images]
             reads = history.latest, history.signature
-            basis = reads, workup.unfinished, len(workup.analyses), decisive
+            basis = reads, case_analysis.unfinished, len(case_analysis.analyses), decisive
             if history.revealed and basis != self._findings_basis:
                 self._findings_basis = basis
-                work = partial(case_findings, workup, history)
+                work = partial(case_findings, case_analysis, history)
                 self.jobs.start("findings", work, self._on_findings)
         self.changed.emit()
 
-    def _findings_so_far(self, workup: Workup) -> CaseFindings:
+    def _findings_so_far(self, case_analysis: CaseAnalysis) -> CaseFindings:
         """Until the slide on screen is fully mapped, they have its provisional verdict."""
-        name, early = workup.case.images[workup.case.rows[self.image]], self._state.result
+        name, early = (
+            case_analysis.case.images[case_analysis.case.rows[self.image]],
+            self._state.result,
+        )
         as_signed = self._state.model is self.case_model and not self._history.unsigned_changes
-        if early and as_signed and name in workup.case.slides:
+        if early and as_signed and name in case_analysis.case.slides:
             return replace(self._findings, results={name: early} | self._findings.results)
         return self._findings
 
@@ -358,34 +367,49 @@ class WorklistController(QObject):
         if (analysis := self._state.analysis) and not analysis.map.complete:
             self._state.classify_slide()
 
-    def _on_opened(self, workup: Workup) -> None:
-        if self.index is None or workup.case is not self._cases[self.index] or self._workup:
+    def _on_opened(self, case_analysis: CaseAnalysis) -> None:
+        if (
+            self.index is None
+            or case_analysis.case is not self._cases[self.index]
+            or self._case_analysis
+        ):
             return
         assert self._journal
         with suppress(OvarianError):  # Recording will report it, and loses nothing.
             self._journal.refresh()
-        self._workup, self._history = workup, self._journal.history(workup.case)
+        self._case_analysis, self._history = (
+            case_analysis,
+            self._journal.history(case_analysis.case),
+        )
         try:
-            self._signed_model = workup.project.signed_model(self._history, self.model)
+            self._signed_model = case_analysis.project.signed_model(self._history, self.model)
         except OvarianError as error:
             self.message.emit(str(error))
         self._saved_notes = self._history.notes
         self.note = _joined(self._saved_notes)
-        readable = (i for i, row in enumerate(workup.case.rows) if row in workup.slides)
+        readable = (
+            i for i, row in enumerate(case_analysis.case.rows) if row in case_analysis.slides
+        )
         self._open_image(next(readable, 0) if self._first_image is None else self._first_image)
         self.case_changed.emit()
         if self.blind and not self.reads_blind:
-            self.record(Look())
+            self.record(EarlyLook())
 
-    def _on_finished(self, workup: Workup, opinion: Opinion | None) -> None:
-        if not self._journal or (workup.project, workup.model) != (self._project, self.model):
+    def _on_finished(self, case_analysis: CaseAnalysis, opinion: ModelOpinion | None) -> None:
+        if not self._journal or (case_analysis.project, case_analysis.model) != (
+            self._project,
+            self.model,
+        ):
             return
-        if opinion and self.model.checksum not in self._journal.history(workup.case).opinions:
+        if (
+            opinion
+            and self.model.checksum not in self._journal.history(case_analysis.case).opinions
+        ):
             try:
-                self._journal.add(workup.case, self.model.checksum, opinion)
+                self._journal.add(case_analysis.case, self.model.checksum, opinion)
             except OvarianError as error:
                 self.message.emit(f"Not saved. {error}")
-        self._finished.add(workup.case)
+        self._finished.add(case_analysis.case)
         self._plan()
         self._update()
 
@@ -400,21 +424,23 @@ class WorklistController(QObject):
         self.changed.emit()
 
     def _on_slide(self) -> None:
-        if not (self._shown and (workup := self._workup)):
+        if not (self._shown and (case_analysis := self._case_analysis)):
             return
         if self._state.slide is not self._shown:  # The user deleted the layer or opened a file.
             self._leave(close=False)
             self.case_changed.emit()
             return
-        row = workup.case.rows[self.image]  # Its pixel size has just been given.
+        row = case_analysis.case.rows[self.image]  # Its pixel size has just been given.
 
         def then(analysis: Analysis) -> None:
-            workup.adopt(row, analysis)
+            case_analysis.adopt(row, analysis)
             self._update()
             self._reveal_image()
             self._loader.advance()
 
-        self.jobs.start("analyse", lambda _: Analysis(workup.slides[row], workup.model), then)
+        self.jobs.start(
+            "analyse", lambda _: Analysis(case_analysis.slides[row], case_analysis.model), then
+        )
 
     def _on_model(self) -> None:
         model = self._state.model

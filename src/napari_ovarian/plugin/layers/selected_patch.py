@@ -4,7 +4,7 @@ import shapely
 from napari.qt import QtViewer
 from qtpy.QtCore import Signal
 
-from napari_ovarian.diagnosis.evidence import Field
+from napari_ovarian.diagnosis.evidence import EvidencePatch
 from napari_ovarian.plugin.camera import SlideCamera
 from napari_ovarian.plugin.layers.heatmap import Heatmap
 from napari_ovarian.plugin.layers.outlines import Outlines
@@ -19,13 +19,13 @@ class SelectedPatch(Outlines):
     ) -> None:
         super().__init__(qt_viewer, state, "patch")
         self._camera, self._heatmap = camera, heatmap
-        self.patch: Field | None = None
+        self.patch: EvidencePatch | None = None
         self._refill_below = 0.0  # Below this magnification, `go_to`'s outlines are filled again.
         state.analysis_changed.connect(self._on_analysis)
         camera.moved.connect(self._on_move)
         heatmap.settings_changed.connect(self._on_settings)
 
-    def select(self, patch: Field | None) -> None:
+    def select(self, patch: EvidencePatch | None) -> None:
         self.patch = patch
         if patch is None or self.state.slide is None:
             self.slot.clear()
@@ -36,7 +36,7 @@ class SelectedPatch(Outlines):
             self.layer.editable = False
         self.changed.emit()
 
-    def go_to(self, patch: Field) -> None:
+    def go_to(self, patch: EvidencePatch) -> None:
         """Zoom to a patch, and show the heatmap as outlines until the user zooms out again."""
         self.select(patch)
         self._camera.frame(_box(patch), 0.4)
@@ -58,6 +58,6 @@ class SelectedPatch(Outlines):
             self._heatmap.change(outlines=False)
 
 
-def _box(patch: Field) -> shapely.Polygon:
+def _box(patch: EvidencePatch) -> shapely.Polygon:
     top, left, height, width = patch.box
     return shapely.box(top, left, top + height, left + width)

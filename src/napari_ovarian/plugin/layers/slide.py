@@ -49,7 +49,7 @@ def ask_pixel_size(parent: QWidget | None, slide: Slide) -> bool:
 def change_pixel_size(viewer: napari.Viewer) -> None:
     """The menu command for a pixel size that was not given, or was given wrongly."""
     slide = _selected(viewer).metadata["slide"]
-    if slide.pixel_size and slide.source.calibration.size:
+    if slide.pixel_size and slide.source.pixel_size.size:
         raise OvarianError(
             f"This slide's pixel size is {slide.mpp:.4g} µm ({slide.mpp_source}). To override "
             "it, start `napari-ovarian view` with --mpp."
@@ -62,7 +62,7 @@ def show_label(viewer: napari.Viewer) -> None:
     metadata = _selected(viewer).metadata
     if metadata["given name"]:
         raise OvarianError("Slide labels are not shown in a worklist, since they identify cases.")
-    if not (extras := metadata["slide"].source.extras):
+    if not (extras := metadata["slide"].source.associated_images):
         raise OvarianError("This slide has no label or macro image.")
     slide_dialogs.pictures(_window(viewer), {name: read() for name, read in extras.items()}).show()
 

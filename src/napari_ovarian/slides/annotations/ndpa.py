@@ -33,7 +33,7 @@ def _region(view: Element, slide: Slide) -> Region | None:
 
 def _to_pixels(nanometres: np.ndarray, slide: Slide) -> np.ndarray:
     """Points as (x, y). The scanner's own pixel size is the one that NDP.view used."""
-    size = np.array(slide.source.calibration.size or slide.known_pixel_size())[::-1]
+    size = np.array(slide.source.pixel_size.size or slide.known_pixel_size())[::-1]
     return (nanometres - _scan_centre(slide)) / (1000 * size) + np.array(slide.shape[::-1]) / 2
 
 

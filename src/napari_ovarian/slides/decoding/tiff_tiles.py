@@ -14,6 +14,7 @@ from tifffile import EXTRASAMPLE, PHOTOMETRIC, TIFF, TiffFile
 from napari_ovarian.slides.cache import DAMAGED, TRANSPARENT, Pixels
 from napari_ovarian.slides.decoding.jpeg import decode_jpeg, decode_jpeg2000, is_corrupt
 from napari_ovarian.slides.decoding.samples import DECODING_ERRORS, full_scale, to_pixels
+from napari_ovarian.slides.decoding.streaming import is_huge
 from napari_ovarian.slides.level import (
     FlatLevel,
     Level,
@@ -23,7 +24,6 @@ from napari_ovarian.slides.level import (
     tile_box,
     unpadded,
 )
-from napari_ovarian.slides.readers.streaming import is_huge
 from napari_ovarian.slides.source import out_of_reach, truncated, unsupported_variant
 
 JPEG_CODECS = 7, 33007, 34892

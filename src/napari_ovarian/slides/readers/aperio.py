@@ -42,12 +42,12 @@ def read(file: SlideFile) -> Source:
                 extras["macro" if is_macro else "label"] = page.asarray
         levels, remarks = combine([Scene(stack_of(file.path, pages))])
         source = tiff.described(file, base, levels, remarks)
-        source.extras = extras
+        source.associated_images = extras
         if base.compression == APERIO_YCBCR:  # Released fingerprints of these have no layout.
             source.layout = bytes
     if found := MPP.search(base.description):
         mpp = found[1].replace(",", ".")
-        source.calibration = stated(mpp, mpp, "the Aperio description")
+        source.pixel_size = stated(mpp, mpp, "the Aperio description")
     return replace(source, format="Aperio SVS" if file.tiff.is_svs else "SVS")
 
 

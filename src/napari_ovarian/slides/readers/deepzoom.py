@@ -19,10 +19,10 @@ from napari_ovarian.parallel import threaded
 from napari_ovarian.slides.cache import DAMAGED, Pixels
 from napari_ovarian.slides.decoding.jpeg import is_corrupt
 from napari_ovarian.slides.decoding.samples import to_pixels
+from napari_ovarian.slides.deepzoom_folders import TILES_ENDING, is_descriptor
 from napari_ovarian.slides.level import Level, Shape, gap, halvings, same_proportions, tile_box
 from napari_ovarian.slides.location import Address, Location
-from napari_ovarian.slides.pixel_size import UNSTATED, Calibration, stated
-from napari_ovarian.slides.readers.deepzoom_folders import TILES_ENDING, is_descriptor
+from napari_ovarian.slides.pixel_size import UNSTATED, PixelSize, stated
 from napari_ovarian.slides.remote_level import RemoteLevel
 from napari_ovarian.slides.source import JPEG, PNG, AccessDenied, Source, unreadable
 
@@ -58,7 +58,7 @@ def open_deepzoom(path: Location) -> Source:
         format="Deep Zoom",
         levels=levels,
         files=[],
-        calibration=_calibration(properties, descriptor.shape),
+        pixel_size=_pixel_size(properties, descriptor.shape),
         unfit="a greyscale image" if first is not None and first.shape[2] < 3 else None,
         layout=pyramid.digest,
     )
@@ -139,14 +139,14 @@ def _is_web_page(content: bytes) -> bool:
     return re.search(rb"<(!doctype html|html|head|body)\b", content[:1024].lower()) is not None
 
 
-def _calibration(content: bytes | None, shape: Shape) -> Calibration:
+def _pixel_size(content: bytes | None, shape: Shape) -> PixelSize:
     """The scanner's pixel size where libvips copied it, or else libvips's own resolution."""
     if content is None or _is_web_page(content):
         return UNSTATED
     try:
         entries = ElementTree.fromstring(content).findall(".//{*}property")
     except (SyntaxError, ValueError):
-        return Calibration(None, f"unknown: {PROPERTIES} cannot be read")
+        return PixelSize(None, f"unknown: {PROPERTIES} cannot be read")
     numbers = {}
     for entry in entries:
         with suppress(ValueError):
@@ -155,7 +155,7 @@ def _calibration(content: bytes | None, shape: Shape) -> Calibration:
     # libvips keeps the scanner's pixel size unchanged when it reads a coarser level or resizes.
     level = f"openslide.level[{numbers.get('slide-level', 0):g}]"
     if _is_resized(shape, numbers.get(f"{level}.height"), numbers.get(f"{level}.width")):
-        return Calibration(None, f"unknown: {PROPERTIES} describes the scan before it was resized")
+        return PixelSize(None, f"unknown: {PROPERTIES} describes the scan before it was resized")
     downsample = numbers.get(f"{level}.downsample", 1)
     sides = []
     for axis in "yx":

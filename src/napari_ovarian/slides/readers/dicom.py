@@ -80,9 +80,9 @@ def read(file: SlideFile) -> Source:
         format="DICOM",
         levels=levels,
         files=files,
-        calibration=stated(down, across, "the DICOM metadata"),
+        pixel_size=stated(down, across, "the DICOM metadata"),
         profile=finest.profile,
-        extras=extras,
+        associated_images=extras,
         remarks=remarks,
     )
 

@@ -48,9 +48,9 @@ def read(file: SlideFile) -> Source:
         format="Leica SCN",
         levels=levels,
         files=[file.path],
-        calibration=stated(nanometres / 1000, nanometres / 1000, "the Leica SCN metadata"),
+        pixel_size=stated(nanometres / 1000, nanometres / 1000, "the Leica SCN metadata"),
         bounds_origin=(min(s.origin[0] for s in scenes), min(s.origin[1] for s in scenes)),
-        extras=extras,
+        associated_images=extras,
         remarks=remarks + left_out(others),
     )
 

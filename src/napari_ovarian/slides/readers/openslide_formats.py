@@ -54,7 +54,7 @@ def read(file: SlideFile) -> Source:
         format=name,
         levels=_levels(slide, handle),
         files=_files(path, properties),
-        calibration=stated(
+        pixel_size=stated(
             properties.get("openslide.mpp-y"),
             properties.get("openslide.mpp-x"),
             f"the {name} metadata",
@@ -67,7 +67,7 @@ def read(file: SlideFile) -> Source:
             int(properties.get("openslide.bounds-y", 0)),
             int(properties.get("openslide.bounds-x", 0)),
         ),
-        extras={
+        associated_images={
             extra: partial(handle.extra, extra)
             for extra in slide.associated_images
             if extra != "thumbnail"

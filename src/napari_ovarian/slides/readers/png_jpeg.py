@@ -8,9 +8,9 @@ from PIL import JpegImagePlugin, PngImagePlugin
 
 from napari_ovarian.slides.cache import Pixels
 from napari_ovarian.slides.decoding.samples import full_scale, to_pixels
+from napari_ovarian.slides.decoding.streaming import is_huge, streamed
 from napari_ovarian.slides.level import FlatLevel
 from napari_ovarian.slides.pixel_size import INCH, stated
-from napari_ovarian.slides.readers.streaming import is_huge, streamed
 from napari_ovarian.slides.source import JPEG, PNG, SlideFile, Source, tail, truncated, unreadable
 
 GREY = {"1", "L", "LA", "I", "I;16"}
@@ -43,7 +43,7 @@ def read(file: SlideFile) -> Source:
         format="PNG" if is_png else "JPEG",
         levels=[FlatLevel(shape, decode)],
         files=[path],
-        calibration=stated(down, across, "the file's resolution"),
+        pixel_size=stated(down, across, "the file's resolution"),
         profile=info.get("icc_profile"),
         unfit="a greyscale image" if mode in GREY else None,
         flat=True,

@@ -11,10 +11,10 @@ import numpy as np
 from defusedxml import ElementTree
 from tifffile import PHOTOMETRIC, TiffFile, TiffPage, TiffPageSeries
 
+from napari_ovarian.slides.decoding.streaming import is_huge, streamed
 from napari_ovarian.slides.decoding.tiff_tiles import YCBCR_CODECS, Tiles, require_whole, shape_of
 from napari_ovarian.slides.level import FlatLevel, Level, same_proportions
-from napari_ovarian.slides.pixel_size import INCH, UNSTATED, Calibration, stated
-from napari_ovarian.slides.readers.streaming import is_huge, streamed
+from napari_ovarian.slides.pixel_size import INCH, UNSTATED, PixelSize, stated
 from napari_ovarian.slides.sampling import same_view, sampled_pixels
 from napari_ovarian.slides.scenes import Scene, combine, left_out
 from napari_ovarian.slides.source import SlideFile, Source, truncated
@@ -57,8 +57,8 @@ def read(file: SlideFile) -> Source:
         if not unfit and base.photometric == PHOTOMETRIC.MINISBLACK:
             brightness = np.median(sampled_pixels(levels[-1])[1].max(axis=1))
             unfit = FLUORESCENCE if brightness < DARK else None
-    calibration = _calibration(tiff, base, described_as)
-    return replace(source, calibration=calibration, unfit=unfit, flat=flat, extras=extras)
+    pixel_size = _pixel_size(tiff, base, described_as)
+    return replace(source, pixel_size=pixel_size, unfit=unfit, flat=flat, associated_images=extras)
 
 
 def described(file: SlideFile, base: TiffPage, levels: list[Level], remarks: list[str]) -> Source:
@@ -68,7 +68,7 @@ def described(file: SlideFile, base: TiffPage, levels: list[Level], remarks: lis
         format="OME-TIFF" if file.tiff.is_ome else "TIFF",
         levels=levels,
         files=[file.path],
-        calibration=_calibration(file.tiff, base, None),
+        pixel_size=_pixel_size(file.tiff, base, None),
         profile=base.iccprofile,
         unfit=_unfit(TiffPageSeries([base])),
         remarks=remarks,
@@ -132,7 +132,7 @@ def _scenes(
         if kind != (main.dtype, main.keyframe.samplesperpixel, _channels(main)):
             omitted += not _is_thumbnail(series, main)
             continue
-        size = _calibration(tiff, series.keyframe, _ome_pixels(tiff, series)).size
+        size = _pixel_size(tiff, series.keyframe, _ome_pixels(tiff, series)).size
         stacks = _stacks(path, tiff, series, white)
         for stack in stacks[:1] if first_only else stacks:
             # Planes and levels follow their scene in the file, and a thumbnail may precede it.
@@ -272,7 +272,7 @@ def _ome_pixels(tiff: TiffFile, series: TiffPageSeries) -> Element | None:
     )
 
 
-def _calibration(tiff: TiffFile, page: TiffPage, pixels: Element | None) -> Calibration:
+def _pixel_size(tiff: TiffFile, page: TiffPage, pixels: Element | None) -> PixelSize:
     """The OME description's pixel size if it has one, or else that of the resolution tags."""
     if pixels is not None and "PhysicalSizeX" in pixels.attrib:
         return stated(_physical(pixels, "Y"), _physical(pixels, "X"), "the OME metadata")

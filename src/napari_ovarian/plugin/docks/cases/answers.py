@@ -77,7 +77,7 @@ class AnswersPanel(QWidget):
         self.premise.set(second_opinion.premise(found.results.values()))
         if found.disputed is not self._disputed:
             self._disputed = found.disputed
-            pictures = [(e.picture, e.field.label, e) for e in found.disputed]
+            pictures = [(e.picture, e.patch.label, e) for e in found.disputed]
             self.disputed.set(pictures, "Evidence (click to view)")
 
 

@@ -10,7 +10,7 @@ from napari_ovarian.plugin.docks.cases.controls import SingleClickButton
 from napari_ovarian.plugin.docks.cases.diagnosis_form import DiagnosisForm
 from napari_ovarian.plugin.docks.cases.report import ReportControls
 from napari_ovarian.plugin.widgets.basic import Text, button, column, keep_updated, row, scrolling
-from napari_ovarian.reading.records import Look, Read
+from napari_ovarian.reading.records import EarlyLook, Read
 
 COMMIT = "Commit records your blind read permanently, and then shows the model's result."
 SHOW = "Show the answers without committing. This case will not count as a blind read."
@@ -31,7 +31,7 @@ class ReadTab(QWidget):
         self.form, self.report = DiagnosisForm(), ReportControls(worklist)
         self.commit = SingleClickButton("Commit")
         self.commit.clicked.connect(self._commit)
-        self.reveal = button("Show answers", lambda: self._record(Look()), SHOW)
+        self.reveal = button("Show answers", lambda: self._record(EarlyLook()), SHOW)
         self.notes = QPlainTextEdit()
         self.notes.setPlaceholderText("Private notes (not included in the report)")
         self.notes.setTabChangesFocus(True)
@@ -61,7 +61,7 @@ class ReadTab(QWidget):
         if read := self.form.read(signed=not self._worklist.blind):
             self._record(read)
 
-    def _record(self, fact: Read | Look) -> None:
+    def _record(self, fact: Read | EarlyLook) -> None:
         self.setFocus()  # Otherwise a disabled button would pass the focus to the notes.
         if self._worklist.record(fact) and self.commit.isEnabled():
             self.commit.setFocus()

@@ -4,7 +4,7 @@ import shapely
 from qtpy.QtGui import QShowEvent
 from qtpy.QtWidgets import QWidget
 
-from napari_ovarian.diagnosis.evidence import Field, evidence
+from napari_ovarian.diagnosis.evidence import EvidencePatch, evidence
 from napari_ovarian.diagnosis.result import Result
 from napari_ovarian.parallel import Progress
 from napari_ovarian.percentages import as_probability
@@ -23,7 +23,7 @@ class EvidenceTab(QWidget):
         super().__init__()
         self._state, self._selected = state, selected
         self.hint, self.galleries = Text(), [Gallery(), Gallery()]
-        self.patches: list[Field] = []
+        self.patches: list[EvidencePatch] = []
         self._result: Result | None = None
         self._searched, self._step = False, 0
         column(self, self.hint, *self.galleries).addStretch()
@@ -79,7 +79,7 @@ class EvidenceTab(QWidget):
             outside = shapely.box(0, 0, *slide.shape) - regions[subject].outline
             regions.append(Region(outside, excluded=True))
 
-        def thumbnail(patch: Field) -> Thumbnail:
+        def thumbnail(patch: EvidencePatch) -> Thumbnail:
             return slide.picture(*patch.box, PICTURE_PX), as_probability(patch.probability), patch
 
         def work(progress: Progress) -> dict[str, list[Thumbnail]]:

@@ -4,7 +4,6 @@ from qtpy.QtWidgets import QWidget
 
 from napari_ovarian.diagnosis.result import Result
 from napari_ovarian.exports.colours import legend
-from napari_ovarian.exports.composition import share_of
 from napari_ovarian.models.diagnoses import NO_DIAGNOSIS
 from napari_ovarian.models.subtypes import SUBTYPES
 from napari_ovarian.percentages import as_percent, as_probability
@@ -101,10 +100,10 @@ class FindingsTab(QWidget):
         else:
             heading, entries = f"Tissue: {area(result.area_mm2)} mm²", []
             if card.finder:
-                tumour = sum(share_of(result, name) for name in card.diagnoses)
+                tumour = sum(result.shares.get(name, 0) for name in card.diagnoses)
                 heading += f", {as_percent(tumour)} tumour"
             for name, colour in legend(state.classes):
-                share, mm2 = share_of(result, name), area(result.composition.get(name, 0.0))
+                share, mm2 = result.shares.get(name, 0), area(result.composition.get(name, 0.0))
                 entries.append(LegendEntry(name, colour, share, as_percent(share), f"{mm2} mm²"))
         self.tissue.set(heading)
         self.composition.set_entries(entries)

@@ -65,7 +65,7 @@ class PatchTab(QWidget):
     def _on_click(self, position: np.ndarray) -> None:
         analysis, cell, patch = self._state.analysis, self._cell_at(position), self._selected.patch
         if cell and analysis and not (patch and patch.cell == cell):
-            self._selected.select(evidence.field_at(analysis, cell))
+            self._selected.select(evidence.patch_at(analysis, cell))
         elif patch:
             self._selected.select(None)
 
@@ -97,7 +97,7 @@ class PatchTab(QWidget):
         analysis, cell = self._state.analysis, self._cell
         if analysis is None or cell is None:
             return
-        label = evidence.field_at(analysis, cell).label
+        label = evidence.patch_at(analysis, cell).label
 
         def show(pictures: tuple[np.ndarray, np.ndarray]) -> None:
             self.plain.setPixmap(pixmap(pictures[0]))
@@ -114,7 +114,7 @@ class PatchTab(QWidget):
         if patch and analysis:
 
             def work(progress: Progress) -> tuple[list[Thumbnail], list[Any]]:
-                found = evidence.similar_fields(analysis, patch.cell, 4)
+                found = evidence.similar_patches(analysis, patch.cell, 4)
                 similar = [(analysis.slide.picture(*p.box, PICTURE_PX), p.label, p) for p in found]
                 return similar, evidence.similar_examples(analysis, patch.cell, 4)
 
@@ -134,7 +134,7 @@ class PatchTab(QWidget):
 
 def _highlighted(analysis: Analysis, cell: evidence.Cell) -> tuple[np.ndarray, np.ndarray]:
     """A patch, and a copy that is darkened wherever it did not support the patch's class."""
-    picture = analysis.slide.picture(*evidence.field_at(analysis, cell).box, PICTURE_PX)
+    picture = analysis.slide.picture(*evidence.patch_at(analysis, cell).box, PICTURE_PX)
     weights = np.maximum(evidence.influence(analysis, cell), 0).astype(np.float32)
     weights = Image.fromarray(weights / (weights.max() or 1))
     light = np.asarray(weights.resize(picture.shape[1::-1], Image.Resampling.BILINEAR))

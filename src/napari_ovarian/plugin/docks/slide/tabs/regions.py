@@ -7,7 +7,6 @@ from qtpy.QtWidgets import QCheckBox, QHeaderView, QTableWidget, QTableWidgetIte
 
 from napari_ovarian.diagnosis.drawn_tumour import outlines_tumour
 from napari_ovarian.diagnosis.result import Result
-from napari_ovarian.exports.composition import largest_first, share_of
 from napari_ovarian.models.diagnoses import NO_DIAGNOSIS
 from napari_ovarian.percentages import as_percent
 from napari_ovarian.plugin.camera import SlideCamera
@@ -136,7 +135,7 @@ class RegionsTab(QWidget):
 def _described(result: Result) -> tuple[str, str]:
     """The verdict with the two largest classes, and the same with every detail."""
     verdict = "No diagnosis" if result.status == "mapped" else headline(result)
-    shares = {name: as_percent(share_of(result, name)) for name in largest_first(result)}
+    shares = {name: as_percent(share) for name, share in result.shares.items()}
     largest = ", ".join(f"{name} {share}" for name, share in list(shares.items())[:2])
     lines = [verdict, result.reason, *result.cautions, f"{area(result.area_mm2)} mm² of tissue"]
     lines += [f"{n}: {share}, {area(result.composition[n])} mm²" for n, share in shares.items()]

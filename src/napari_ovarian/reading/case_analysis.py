@@ -10,7 +10,7 @@ import numpy as np
 from napari_ovarian.cohorts.rows import Row
 from napari_ovarian.diagnosis.analysis import Analysis
 from napari_ovarian.diagnosis.drawn_tumour import outlines_tumour
-from napari_ovarian.diagnosis.evidence import Field, fields_for
+from napari_ovarian.diagnosis.evidence import EvidencePatch, patches_for
 from napari_ovarian.diagnosis.patch_map import State
 from napari_ovarian.diagnosis.result import Result, findings
 from napari_ovarian.diagnosis.saved import restore_map, save_map
@@ -19,7 +19,7 @@ from napari_ovarian.models.model import Model
 from napari_ovarian.parallel import Progress, silent
 from napari_ovarian.reading.history import History
 from napari_ovarian.reading.project import Project
-from napari_ovarian.reading.records import Drawn, Inputs, Opinion
+from napari_ovarian.reading.records import Drawn, Inputs, ModelOpinion
 from napari_ovarian.reading.second_opinion import case_call
 from napari_ovarian.reading.worklist import Case, open_row
 from napari_ovarian.slides.annotations.files import read_regions
@@ -30,13 +30,13 @@ Regions = Mapping[Row, Sequence[Region]]
 
 
 @dataclass(frozen=True)
-class Exhibit:
+class EvidencePicture:
     row: Row
-    field: Field
+    patch: EvidencePatch
     picture: np.ndarray
 
 
-class Workup:
+class CaseAnalysis:
     """An image that cannot be opened or analysed is listed in `problems`; the others are used.
 
     With a `history` that has a signature, the slides get the pixel sizes and regions signed.
@@ -108,40 +108,45 @@ class Workup:
                 results[name] = findings(analyses, drawn, name)
         return results
 
-    def opinion(self) -> Opinion | None:
+    def opinion(self) -> ModelOpinion | None:
         """A diagnosis model's call on the whole case, regardless of any reader's regions."""
         if self.problems or self.unfinished or not self.model.card.diagnoses:
             return None
         self.project.keep(self.model)
-        return Opinion(
+        return ModelOpinion(
             model_name=self.model.name,
             note=self.model.card.note,
             diagnosis=case_call(self.results(self.regions(History())).values()),
             trained_on=self.project.trained_on(self.model, self.case),
         )
 
-    def exhibits(self, label: str, regions: Regions, count: int, size: int) -> list[Exhibit]:
+    def evidence_pictures(
+        self, label: str, regions: Regions, count: int, size: int
+    ) -> list[EvidencePicture]:
         """The patches that most support a class, on the images that have regions listed."""
         if label not in self.model.classes:
             return []
-        fields = (
-            (row, field)
+        patches = (
+            (row, patch)
             for row, analysis in self.analyses.items()
             if row in regions
-            for field in fields_for(analysis, label, regions[row], count)
+            for patch in patches_for(analysis, label, regions[row], count)
         )
-        found = sorted(fields, key=lambda pair: -pair[1].probability)
-        return [Exhibit(row, f, self.slides[row].picture(*f.box, size)) for row, f in found[:count]]
+        found = sorted(patches, key=lambda pair: -pair[1].probability)
+        return [
+            EvidencePicture(row, f, self.slides[row].picture(*f.box, size))
+            for row, f in found[:count]
+        ]
 
     @contextmanager
-    def as_signed(self, history: History, progress: Progress = silent) -> Iterator["Workup"]:
+    def as_signed(self, history: History, progress: Progress = silent) -> Iterator["CaseAnalysis"]:
         """The case with the model, pixel sizes and regions that it was signed with."""
         model = self.project.signed_model(history, self.model)
         changed = history is not self._history and self.with_inputs(history).input_changes
         if model is self.model and not changed:
             yield self
             return
-        with Workup(self.project, self.case, model, history) as signed:
+        with CaseAnalysis(self.project, self.case, model, history) as signed:
             signed.fill(signed.unfinished, progress)
             yield signed
 
