@@ -13,6 +13,7 @@ from napari_ovarian.slides.aliases import recorded_as
 from napari_ovarian.slides.cache import DAMAGED, Pixels
 from napari_ovarian.slides.display import LevelArray, display_levels, shown
 from napari_ovarian.slides.fingerprint import file_fingerprint, fingerprint
+from napari_ovarian.slides.fluorescence import is_fluorescence
 from napari_ovarian.slides.level import Level, Shape
 from napari_ovarian.slides.likeness import likeness
 from napari_ovarian.slides.location import Location
@@ -20,7 +21,6 @@ from napari_ovarian.slides.pixel_size import PixelSize, given, recall
 from napari_ovarian.slides.resampling import SLACK, mirrored, resample, resample_whole
 from napari_ovarian.slides.sampling import sampled_pixels
 from napari_ovarian.slides.source import MOST_FLAT_PIXELS, Source
-from napari_ovarian.slides.tissue.colours import glows
 
 CHUNK = 512
 OVERVIEW_PIXELS = 8_000_000
@@ -108,7 +108,7 @@ class Slide:
 
     def require_analysable(self) -> None:
         """Refuse what is not a brightfield colour image of known pixel size."""
-        if unfit := self.source.unfit or (self._glows and "a fluorescence image"):
+        if unfit := self.source.unfit or (self._is_fluorescence and "a fluorescence image"):
             raise OvarianError(
                 f"{self.path} is {unfit}, and only brightfield colour images can be analysed; "
                 "use a scan of the H&E section."
@@ -165,9 +165,9 @@ class Slide:
         return level, (down, across)
 
     @cached_property
-    def _glows(self) -> bool:
+    def _is_fluorescence(self) -> bool:
         """Scanners may store fluorescence as plain RGB, so a few tiles are looked at."""
-        return glows(sampled_pixels(self.source.levels[-1])[1])
+        return is_fluorescence(sampled_pixels(self.source.levels[-1])[1])
 
     def close(self) -> None:
         for level in {*self.source.levels, *vars(self).get("pyramid", ())}:

@@ -92,13 +92,3 @@ def _is_ink(red: float, green: float, blue: float) -> bool:
         or (green - blue > 35 and (blue < 0.55 * green or red - green < 10))  # yellow, not brown
         or red - max(green, blue) > 145  # a red more vivid than blood
     )
-
-
-def glows(rgb: np.ndarray) -> bool:
-    """Whether (n, 3) pixels show fluorescence: lights in the dark, in colours that no stain has."""
-    lit = rgb[rgb.max(axis=1) > 30].astype(np.int16)
-    if not 0.002 * len(rgb) < len(lit) < 0.85 * len(rgb):
-        return False
-    red, green, blue = lit.T
-    stained = (red > green - 10) & (blue > green - 15) & (3 * red > blue) & (8 * blue > red)
-    return bool((stained | (lit.min(axis=1) > 120)).mean() < 0.4)
