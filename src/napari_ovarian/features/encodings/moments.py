@@ -22,10 +22,7 @@ class Moments(Encoding):
         return _sums(descriptors, np.float32(unit), *bins)
 
     def normalise(self, statistics: np.ndarray) -> np.ndarray:
-        per_descriptor = statistics[:, :-1] * (1 / np.maximum(statistics[:, -1:], 1))
-        means, squares = np.hsplit(per_descriptor, 2)
-        deviations = np.sqrt(np.maximum(squares - means**2, 0))
-        return np.hstack([np.copysign(np.sqrt(np.abs(means)), means), deviations])
+        return _moments(np.ascontiguousarray(statistics))
 
 
 @numba.njit(nogil=True, cache=True)
@@ -44,3 +41,18 @@ def _sums(descriptors: np.ndarray, unit: np.float32, rows: int, columns: int) ->
                 squares[k] += value * value
             target[-1] += 1
     return sums
+
+
+@numba.njit(nogil=True, cache=True)
+def _moments(sums: np.ndarray) -> np.ndarray:
+    """In NumPy, this takes about 2% of the time of a whole heatmap."""
+    length = sums.shape[1] // 2
+    vectors = np.empty((len(sums), 2 * length), np.float32)
+    for i in range(len(sums)):
+        share = np.float32(1 / max(sums[i, -1], 1))
+        first, second, roots, spreads = sums[i], sums[i, length:], vectors[i], vectors[i, length:]
+        for k in range(length):
+            mean = first[k] * share
+            roots[k] = np.copysign(np.sqrt(abs(mean)), mean)
+            spreads[k] = np.sqrt(max(second[k] * share - mean * mean, np.float32(0)))
+    return vectors
