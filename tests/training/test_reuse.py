@@ -60,7 +60,9 @@ def forbid_pixels(monkeypatch):
 )
 def test_a_second_classifier_reads_no_pixels_and_is_the_same(cohort, nodules, monkeypatch, first):
     settings = {"tumour_model": nodules.finder, "keep_pictures": True}
-    second = first.model_copy(update=PLAIN | {"stain_augmentations": first.jitter // 2})
+    second = first.model_copy(
+        update=PLAIN | {"stain_augmentations": first.stain_augmentations // 2}
+    )
     afresh = train(cohort, recipe=second, **settings)
     assert afresh.finder
     store.clear()

@@ -111,7 +111,7 @@ def test_a_provisional_result_never_passes_for_a_full_one(phantoms, tmp_path):
 
 def test_a_map_past_the_limit_is_refused_before_any_analysis(phantoms, monkeypatch):
     monkeypatch.setattr("napari_ovarian.diagnosis.patch_map.MOST_MAP_BYTES", 1000)
-    monkeypatch.setattr(job_runner, "Analysis", None)
+    monkeypatch.setattr("napari_ovarian.diagnosis.analysis.find_tissue", None)
     with pytest.raises(OvarianError, match=r"would have 121 patches.*this model is 18"):
         classify(phantoms.slides["CC"], phantoms.model)
 

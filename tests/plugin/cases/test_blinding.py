@@ -98,7 +98,7 @@ def test_no_answer_can_be_reached_until_the_read_is_committed(reader, folder, di
     view, layer = reader.pane.camera.view, reader.pane.layer
     reader.answer("EC")
     assert leaks(reader) >= {
-        *("Analysis", "Result", "Opinion", "secret label", "secret case", "secret block"),
+        *("Analysis", "Result", "ModelOpinion", "secret label", "secret case", "secret block"),
         str(folder / "CC" / "secret-CC.tif"),
     }
     assert not train.tabs.isHidden() and reader.state.can_undo
