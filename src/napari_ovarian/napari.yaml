@@ -30,7 +30,7 @@ contributions:
       title: Open the Pathology Atlas's ovarian slide
       python_name: napari_ovarian.plugin.samples:ovary
     - id: napari-ovarian.phantom
-      title: Draw a synthetic slide
+      title: Make a synthetic slide
       python_name: napari_ovarian.plugin.samples:phantom
     - id: napari-ovarian.real_slide
       title: Download a small real slide

@@ -133,7 +133,7 @@ def test_train_writes_a_model_and_describes_it(command, phantoms, tmp_path):
     options = "--recipe", "colour-histogram", "--task", "tissue", "--keep-pictures"
     done = command("train", tmp_path / "c.csv", "--out", tmp_path / "m", *options)
     assert done.status == 0 and "balanced accuracy" in done.out and "Encoding" in done.err
-    assert done.err.index("each under its row's label: A 2 and B 2") < done.err.index("Encoding")
+    assert done.err.index("counted by label: A 2 and B 2") < done.err.index("Encoding")
     assert load_model(tmp_path / "m").examples.pictures.size
 
 

@@ -283,7 +283,7 @@ def test_the_check_shows_how_much_of_each_image_is_learnt_as_what(table, tmp_pat
     write_regions(tmp_path / "r.geojson", [Region(OUTER), Region(INNER, "", "Stroma"), fold])
     cohort = read_cohort(table(TWO_ROWS), mpp=10)
     assert overview(cohort, check_for_training(cohort, "diagnosis"), "diagnosis")[:2] == [
-        "Images without regions, each under its row's label: EC 2 and MC 2.",
+        "Images without regions, counted by label: EC 2 and MC 2.",
         "4.png: 0.01 mm² (4%) as Stroma and 0.11 mm² (46%) as EC; the rest of the image is left "
         "out.",
     ]

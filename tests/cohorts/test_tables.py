@@ -73,7 +73,7 @@ def test_rows_are_numbered_as_a_spreadsheet_shows_them(tmp_path):
         ("path,label\n", "holds no slides"),
         ("path,label,Label\na.svs,EC,MC\n", "two columns headed 'label'"),
         ('path,notes\na.svs,"oops\nb.svs,\n', "Row 2 .* stray quote"),
-        ("path,mpp\na.svs,0,25\n", "Row 2: There are more cells than headings"),
+        ("path,mpp\na.svs,0,25\n", "Row 2: There are more values than headings"),
         ("path,mpp\n,µm\na.svs,0.5\n", "Row 2: The path is empty"),
         ("path,mpp\na.svs,40x\nb.svs,inf\nc.svs,-1", "(?s)3 problems.*'40x'.*'inf'.*'-1'"),
     ],

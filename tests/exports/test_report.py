@@ -55,9 +55,11 @@ def test_the_page_has_every_part_and_nothing_of_the_patient_but_the_name(page, c
     )
     for words in (
         *("<h1>S27-1</h1>", NOTICE, "Blind read", "Clear cell carcinoma (CC)", "Slide 2: MC ("),
-        *("Slide 1 and Slide 2 disagree", "disagrees with CC on Slide 2", "could not be analysed"),
+        *("Slide 1 and Slide 2 disagree", "disagrees with the diagnosis of CC on Slide 2"),
+        "could not be analysed",
         *("(positive) is unusual for CC", "cannot exclude a metastasis", "Assumes a primary"),
-        *("Papillae", "Excluded from the verdict", "Tissue assessed", "Left out", "support MC"),
+        *("Papillae", "Excluded from the verdict", "Tissue assessed", "support MC"),
+        "Excluded from the analysis",
         *(case_analysis.model.checksum[:12], "balanced accuracy", "1 µm, as the file states"),
     ):
         assert words in text

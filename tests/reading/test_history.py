@@ -60,7 +60,7 @@ def test_a_change_after_signing_awaits_an_amendment(after):
     assert history.as_signed.stains == {"WT1": "positive"}
     assert history.as_signed.regions("f") == [square(0)]
     assert history.unsigned_changes == ["WT1 negative", "a region removed", "region New drawn"]
-    assert history.status == "Signed: EC, with changes to sign"
+    assert history.status == "Signed: EC, with unsigned changes"
 
     undone = after(positive, *edits("f", [square(5, name="New")], [square(0)]))
     assert undone.status == "Signed: EC"

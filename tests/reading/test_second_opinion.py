@@ -16,8 +16,10 @@ def test_leaders_come_before_runners_up():
 
 def test_only_what_the_model_rules_out_is_a_disagreement():
     assert not flags("clear cell", {"Slide 1": EITHER, "Slide 2": STROMA, "Slide 3": CC})
-    assert flags("Metastasis", {"Slide 1": CC}) == ["The model disagrees with Metastasis."]
+    assert flags("Metastasis", {"Slide 1": CC}) == [
+        "The model disagrees with the diagnosis of Metastasis."
+    ]
     assert flags("CC", {"Slide 1": CC, "Slide 2": MC}) == [
         "Slide 1 and Slide 2 disagree with each other.",
-        "The model disagrees with CC on Slide 2.",
+        "The model disagrees with the diagnosis of CC on Slide 2.",
     ]

@@ -119,7 +119,7 @@ def test_fields_earn_calls_only_once_their_patients_are_named(fields):
 
     lines = []
     assert calls(fields) == set()
-    assert lines[-1].startswith("Fields of view that name no slide or patient: 24.")
+    assert lines[-1].startswith("Fields of view with no slide or patient named: 24.")
     rows = (f"{row.path},{row.label},{row.number}" for row in read_cohort(fields))
     (fields / "c.csv").write_text("\n".join(["path,label,Subject ID", *rows]))
     assert calls(fields / "c.csv") == {"EC", "MC"}

@@ -9,7 +9,8 @@ from napari_ovarian.cli.shared import say
 
 def cache(
     clear: Annotated[
-        bool, typer.Option("--clear", help="Delete them. No model or result is affected.")
+        bool,
+        typer.Option("--clear", help="Delete the feature vectors. No model or result is affected."),
     ] = False,
 ) -> None:
     """Show or clear the feature vectors that are kept to make training again faster."""

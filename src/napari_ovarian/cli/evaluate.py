@@ -24,7 +24,7 @@ if TYPE_CHECKING:
 def evaluate(
     cohort: Annotated[Path, typer.Argument(help="A table of labelled slides, or a folder.")],
     model: Annotated[
-        str | None, typer.Option(help="Score this finished model on the slides that are new to it.")
+        str | None, typer.Option(help="Test this trained model on the slides that are new to it.")
     ] = None,
     recipe: Annotated[
         list[str] | None,
@@ -32,22 +32,29 @@ def evaluate(
     ] = None,
     tumour_model: TumourModel = "tissue",
     task: Annotated[
-        str | None, typer.Option(help="diagnosis (the default) or tissue; not needed with --model.")
+        str | None,
+        typer.Option(
+            help="What the labels are: diagnosis (the default) or tissue. Not needed with --model."
+        ),
     ] = None,
     split: Annotated[
         str | None,
         typer.Option(
-            help="patients (the default), each-patient, each-site, halves, per-class or tiles."
+            help="How to divide the cohort for training and testing: patients (the default), "
+            "each-patient, each-site, halves, per-class or tiles."
         ),
     ] = None,
-    folds: Annotated[int | None, typer.Option(help="By default 5, or 10 for tiles.")] = None,
+    folds: Annotated[
+        int | None,
+        typer.Option(help="The number of cross-validation folds: by default 5, or 10 for tiles."),
+    ] = None,
     repeats: Annotated[
         int | None,
         typer.Option(
             help="How many times to repeat the split: by default 3 for halves, 10 for per-class."
         ),
     ] = None,
-    seed: Annotated[int, typer.Option(help="Another seed gives another split.")] = 0,
+    seed: Annotated[int, typer.Option(help="The random seed that decides the split.")] = 0,
     dictionary_size: Annotated[
         list[int] | None,
         typer.Option(help="The size of the recipe's dictionary; repeat it to compare sizes."),
@@ -56,12 +63,14 @@ def evaluate(
         list[int] | None,
         typer.Option(help="Training images per class; repeat it to compare sizes."),
     ] = None,
-    out: Annotated[Path | None, typer.Option(help="A folder for the page and its tables.")] = None,
+    out: Annotated[
+        Path | None, typer.Option(help="A folder for the evaluation page (HTML) and its tables.")
+    ] = None,
     mpp: Mpp = None,
     scheduler: Scheduler = None,
     json: Json = False,
 ) -> None:
-    """Test recipes, or a finished model, on patients that they have not seen."""
+    """Test recipes, or a trained model, on patients that they have not seen."""
     from napari_ovarian.workflows import evaluate as workflow
 
     with progress_bars() as progress:
@@ -96,7 +105,7 @@ def evaluate(
     if out is not None:
         from napari_ovarian.exports.evaluation import PAGE
 
-        tell(f"The page is {out / PAGE}")
+        tell(f"The evaluation page is {out / PAGE}")
     elif not json:
         say("For a page with confusion matrices, curves and the worst errors, add --out FOLDER.")
 

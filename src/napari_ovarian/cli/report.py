@@ -14,7 +14,10 @@ def report(
     ],
     out: Annotated[Path, typer.Option(help="The folder for the reports.")],
     model: Annotated[
-        str | None, typer.Option(help="By default, the model that the review or results used.")
+        str | None,
+        typer.Option(
+            help="The model for unsigned cases. By default, that of the review or the results."
+        ),
     ] = None,
     reader: Annotated[
         str | None, typer.Option(help="The reader to report on, if there are several.")

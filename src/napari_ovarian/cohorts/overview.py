@@ -21,10 +21,10 @@ def overview(cohort: Cohort, facts: Sequence[RowFacts], task: str) -> list[str]:
     lines = list(cohort.notes)
     if whole := Counter(row.label for row, one in pairs if not one.regions):
         counts = listed(f"{label} {count:,}" for label, count in whole.items())
-        lines.append(f"Images without regions, each under its row's label: {counts}.")
+        lines.append(f"Images without regions, counted by label: {counts}.")
     if task == "diagnosis" and (loose := sum(is_loose_field(*pair) for pair in pairs)):
         lines.append(
-            f"Fields of view that name no slide or patient: {loose:,}. They may all be of one "
+            f"Fields of view with no slide or patient named: {loose:,}. They may all be from one "
             "patient, so a model trained on them can make no calls; name the patients in a table."
         )
     labelled = [(row.label, row) for row in cohort if row.label]

@@ -45,7 +45,7 @@ def training_regions(
         if not region.excluded and (region.label or row.label)
     ]
     if not regions and not (excluded and row.label):
-        remedy = "draw some, or empty that cell" if row.label else "give them classes"
+        remedy = "draw some, or remove it from the table" if row.label else "give them classes"
         raise OvarianError(f"{row.regions} has no region to learn from; {remedy}.")
     if regions and row.label and labels.task == "diagnosis":
         regions = _around_diagnosis(row, regions, shape, row_labels)

@@ -87,7 +87,7 @@ def read_table(path: Path) -> Table:
         for at, heading in enumerate(header)
         if heading and at not in columns.values()
     }
-    too_long = "There are more cells than headings; put quotes round any value with a comma in it."
+    too_long = "There are more values than headings; put quotes round any value that has a comma."
     problems = [
         Problem((number,), too_long)
         for number, line in body.items()

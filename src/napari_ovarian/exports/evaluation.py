@@ -19,7 +19,7 @@ def write_evaluation(folder: Path, evaluation: Evaluation, progress: Progress) -
     with writing(folder / FIGURES) as draft:
         draft.write_text("".join(f"{json.dumps(entry.to_json())}\n" for entry in evaluation))
     write_table(folder / SLIDES, _slide_rows(evaluation))
-    progress("Drawing the page", 0, 1)
+    progress("Writing the evaluation page", 0, 1)
     pages = Environment(
         loader=PackageLoader(__package__), autoescape=True, undefined=StrictUndefined
     )
@@ -27,7 +27,7 @@ def write_evaluation(folder: Path, evaluation: Evaluation, progress: Progress) -
     page = pages.get_template("evaluation.html").render(content)
     with writing(folder / PAGE) as draft:
         draft.write_text(page, "utf-8")
-    progress("Drawing the page", 1, 1)
+    progress("Writing the evaluation page", 1, 1)
 
 
 def _slide_rows(evaluation: Evaluation) -> list[dict[str, object]]:

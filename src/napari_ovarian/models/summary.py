@@ -25,7 +25,7 @@ def describe(model: Model) -> dict[str, str]:
         "Colour": card.colour,
         "Model": f"{model.name}, recipe {card.recipe.name}, checksum {model.checksum[:12]}",
         "Credit": card.credit,
-        "Finder's credit": model.finder.model.card.credit if model.finder else "",
+        "Tumour finder credit": model.finder.model.card.credit if model.finder else "",
     }
     return {heading: text for heading, text in lines.items() if text}
 

@@ -94,7 +94,7 @@ class History:
     @property
     def status(self) -> str:
         if self.latest and self.unsigned_changes:
-            return f"Signed: {self.latest.diagnosis}, with changes to sign"
+            return f"Signed: {self.latest.diagnosis}, with unsigned changes"
         if self.latest:
             return f"{'Signed' if self.signed else 'To sign'}: {self.latest.diagnosis}"
         return "Answers seen before reading" if self.revealed else "To read"

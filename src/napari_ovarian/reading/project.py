@@ -49,7 +49,7 @@ class Project:
         """A reader is the same in any letter case, and is new until something is recorded."""
         name = " ".join(unicodedata.normalize("NFC", reader).split())
         if not name or not name.isprintable():
-            raise OvarianError("A reader needs a name; type one in ordinary letters.")
+            raise OvarianError("A reader needs a name; type yours as plain text.")
         digest = hashlib.sha256(name.casefold().encode()).hexdigest()[:8]
         letters = re.sub("[^a-z0-9]+", "-", name.casefold()).strip("-")[:32] or "reader"
         return Journal(self.folder / "readers" / f"{letters}-{digest}.sqlite", name, self._roster)

@@ -44,7 +44,7 @@ def flags(diagnosis: str | None, verdicts: Mapping[str, Verdict]) -> list[str]:
         sentences.append(f"{listed(odd)} disagree with each other.")
     if diagnosis and (slides := against(diagnosis, verdicts)):
         where = f" on {listed(slides)}" if len(verdicts) > 1 else ""
-        sentences.append(f"The model disagrees with {diagnosis}{where}.")
+        sentences.append(f"The model disagrees with the diagnosis of {diagnosis}{where}.")
     return sentences
 
 

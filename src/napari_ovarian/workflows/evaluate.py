@@ -57,12 +57,12 @@ def evaluate(
     if model is not None:
         if asked or split or folds or repeats or dictionary_sizes or train_sizes:
             raise OvarianError(
-                "A finished model is scored as it is; leave out --model, or else the recipes, the "
+                "A trained model is tested as it is; leave out either --model, or the recipes, the "
                 "split and the sizes."
             )
         if tumour_model != "tissue":
             raise OvarianError(
-                "A finished model is scored with its own tumour finder; leave out --tumour-model."
+                "A trained model is tested with its own tumour finder; leave out --tumour-model."
             )
         model = load_model(model, progress)
         tumour_model = model.finder.model if model.finder else None
@@ -92,7 +92,9 @@ def evaluate(
             try:
                 entries += compare(sources, kind, sweeps, plan, finder, progress, mapper)
             except OvarianError:
-                notes.append("There is no baseline, since these slides are too few to train one.")
+                notes.append(
+                    "There is no baseline (colour only), as there are too few slides to train one."
+                )
     _name_apart(entries)
     if not cohort.names_patients:
         for entry in entries:

@@ -89,8 +89,8 @@ class JobRunner:
             return result
         if (setting := self.left_out.get(job.row.slide)) and self.out.would_change(job.row, result):
             raise OvarianError(
-                f"{job.row.slide} was classified into {self.out.path} with {setting}, and this run "
-                "has none; give it again, or add --overwrite to replace the result."
+                f"{job.row.slide} was classified into {self.out.path} with {setting}, but this run "
+                "does not give one; give it again, or add --overwrite to replace the result."
             )
         write_patches(draft / PATCHES, *result.maps, note=self._note(sampled is not None))
         _write_regions(draft, analyses, drawn, result.regions)

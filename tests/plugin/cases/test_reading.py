@@ -92,7 +92,7 @@ def test_commit_disagree_stain_sign_amend_and_report(
     assert worklist.case.history.status == "To sign: CC"
     lines = [page.slides.item(i).text()[:18] for i in range(2)]
     assert lines == ["≠ Slide 1 (A1): CC", "≠ Slide 2 (B2): MC"]
-    assert "disagrees with CC on Slide 2" in page.answers.flags.text()
+    assert "disagrees with the diagnosis of CC on Slide 2" in page.answers.flags.text()
 
     reader.click(next(b for b in page.answers.disputed.buttons if b.text() == "CC"))
     assert (reader.state.slide.path.name, reader.pane.selected.patch.label) == (

@@ -62,9 +62,9 @@ class AnswersPanel(QWidget):
         case, model, in_use = self._worklist.case, self._worklist.case_model, self._worklist.model
         found, verdict, facts = case.findings if case else CaseFindings(), [], []
         if case and case.revealed:
-            verdict, facts = [f"Model: {_headline(case)}"], [f"Name: {case.own_name}"]
+            verdict, facts = [f"Model: {_headline(case)}"], [f"Case name: {case.own_name}"]
             if model.card.note:
-                facts.append(f"Model: {model.card.note}.")
+                facts.append(f"About the model: {model.card.note}.")
             if case.reference:
                 verdict.append(f"Reference: {listed(case.reference)}")
             if model is not in_use:

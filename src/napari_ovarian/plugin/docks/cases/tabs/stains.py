@@ -13,8 +13,8 @@ from napari_ovarian.reading.history import History
 from napari_ovarian.reading.records import Stain
 
 HIDDEN = "Suggested immunostains appear once you have committed a diagnosis."
-UNSIGNED = "These results differ from those that you signed. To sign them, press Amend under Read."
-NOTHING = "No immunostain is suggested, since the differential has no subtypes that they separate."
+UNSIGNED = "These results differ from those that you signed. To sign them, press Amend (Read tab)."
+NOTHING = "No immunostain is suggested, because none in this panel would narrow the differential."
 
 
 class StainsTab(QWidget):

@@ -92,7 +92,7 @@ class EvidenceTab(QWidget):
         for gallery in self.galleries:
             gallery.set([])
         for gallery, (name, pictures) in zip(self.galleries, found.items(), strict=False):
-            gallery.set(pictures, f"Most typical of {name}")
+            gallery.set(pictures, f"Patches that most support {name}")
             if not pictures:
                 gallery.heading.set(f"No patch was classified as {name}.")
         self.patches = [patch for pictures in found.values() for *_, patch in pictures]

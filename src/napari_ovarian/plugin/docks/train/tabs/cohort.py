@@ -36,10 +36,10 @@ class CohortTab(QWidget):
         self._jobs, self._teaching = jobs, teaching
         self.path = QLineEdit()
         self.path.setPlaceholderText("A table or a folder")
-        self.task = ComboBox(label="Make a", choices=TASKS)
+        self.task = ComboBox(label="Model type", choices=TASKS)
         self.finder = ComboBox(label="Tumour finder", choices=FINDERS)
         self.finder.tooltip = "The new model learns only from the tumour that this model finds"
-        self.finder_file = FileEdit(label="Finder's file", filter=f"*{SUFFIX}")
+        self.finder_file = FileEdit(label="Model file", filter=f"*{SUFFIX}")
         self.mpp = FloatSpinBox(label="µm per pixel", max=ALLOWED[1], step=0.25)
         self.mpp.native.setDecimals(3)
         self.mpp.native.setSpecialValueText("From the files")
