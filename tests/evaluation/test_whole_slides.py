@@ -85,3 +85,13 @@ def test_a_slide_whose_region_is_bare_is_still_scored(nodules, tmp_path):
     rows = [f"{nodules.slides['CC']},CC,a,corner.geojson", f"{nodules.slides['HGSC']},HGSC,b,"]
     (table := tmp_path / "c.csv").write_text("\n".join(["path,label,patient,regions", *rows]))
     assert_agree(table, nodules.model)
+
+
+def test_a_slide_with_two_diagnoses_is_counted(phantoms, mixed, tmp_path):
+    parts = {"CC": shapely.box(0, 0, 1024, 1024), "HGSC": shapely.box(1024, 0, 2048, 1024)}
+    write_regions(tmp_path / "mixed.geojson", [Region(box, label=n) for n, box in parts.items()])
+    rows = ["path,label,patient,regions", mixed, f"{phantoms.slides['MC']},MC,other,"]
+    (table := tmp_path / "cohort.csv").write_text("\n".join(rows))
+    found = evaluate(table, model=phantoms.model)
+    assert [slide.truth for slide in found[0].slides] == ["MC"]
+    assert "Slides scored only by patch, since they have no single diagnosis: 1." in found.notes

@@ -93,7 +93,8 @@ def evaluate(
                 entries += compare(sources, kind, sweeps, plan, finder, progress, mapper)
             except OvarianError:
                 notes.append(
-                    "There is no baseline (colour only), as there are too few slides to train one."
+                    "There is no baseline (colour only), as none could be trained on these slides; "
+                    "to see why, run evaluate without --model."
                 )
     _name_apart(entries)
     if not cohort.names_patients:
@@ -152,6 +153,9 @@ def _sample_notes(entries: Sequence[EvaluationEntry]) -> list[str]:
             "Slides left out because they have no usable tissue": len(sample.without_tissue()),
             "Slides left out because they look like immunostains": len(sample.immunostains),
         }
+        if sample.task == "diagnosis":
+            mixed = len(set(sample.groups("slide"))) - len(list(sample.by_slide()))
+            counts["Slides scored only by patch, since they have no single diagnosis"] = mixed
         for note in finder_notes(sample) + [f"{what}: {n:,}." for what, n in counts.items() if n]:
             names.setdefault(note, []).append(entry.name)
     return [
