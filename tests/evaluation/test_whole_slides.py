@@ -88,9 +88,10 @@ def test_a_slide_whose_region_is_bare_is_still_scored(nodules, tmp_path):
 
 
 def test_a_slide_with_two_diagnoses_is_counted(phantoms, mixed, tmp_path):
-    parts = {"CC": shapely.box(0, 0, 1024, 1024), "HGSC": shapely.box(1024, 0, 2048, 1024)}
+    parts = {"CC": shapely.box(0, 0, 1024, 1024), "HGSC": shapely.box(0, 1024, 1024, 2048)}
     write_regions(tmp_path / "mixed.geojson", [Region(box, label=n) for n, box in parts.items()])
-    rows = ["path,label,patient,regions", mixed, f"{phantoms.slides['MC']},MC,other,"]
+    unlabelled = mixed.replace(",CC,", ",,")
+    rows = ["path,label,patient,regions", unlabelled, f"{phantoms.slides['MC']},MC,other,"]
     (table := tmp_path / "cohort.csv").write_text("\n".join(rows))
     found = evaluate(table, model=phantoms.model)
     assert [slide.truth for slide in found[0].slides] == ["MC"]

@@ -29,12 +29,13 @@ class FindingsTab(QWidget):
         self.headline = Text(style="headline")
         self.provisional, self.reason = Text(style="warning"), Text()
         self.cautions, self.premise = Text(style="warning"), Text(style="small")
+        self.probabilities_heading = Text(style="heading")
         self.tissue, self.left_out = Text(style="heading"), Text(style="heading")
         self.probabilities, self.composition, self.causes = Legend(), Legend(), Legend()
         column(
             self,
             *(self.subject, self.headline, self.provisional, self.reason, self.cautions),
-            *(self.probabilities, self.premise),
+            *(self.probabilities_heading, self.probabilities, self.premise),
             *(self.tissue, self.composition, self.left_out, self.causes),
         ).addStretch()
         self.subject.activated.connect(self._choose)
@@ -75,6 +76,7 @@ class FindingsTab(QWidget):
         shares = result.probabilities if result and diagnoses else {}
         colours = dict(legend(self._state.classes))
         ranked = sorted(shares.items(), key=lambda item: -item[1])
+        self.probabilities_heading.set("Probability of each diagnosis" if shares else "")
         self.probabilities.set_entries(
             [LegendEntry(name, colours[name], p, as_probability(p)) for name, p in ranked]
         )
