@@ -92,10 +92,10 @@ class Shading:
                 self._set_uniforms(self._shader(cells), cells, slide, tissue)
 
     def _node(self, layer: Any) -> Any:
-        """The vispy node of a layer, if it is shown as one flat texture."""
+        """The vispy node of a layer, if it is shown as one flat texture that is not empty."""
         visual = self._canvas.layer_to_visual.get(layer)
         if visual and visual.node.visible and isinstance(visual.node, ImageVisual):
-            return visual.node
+            return visual.node if all(visual.node.size) else None
         return None
 
     def _shader(self, node: Any) -> Function:
