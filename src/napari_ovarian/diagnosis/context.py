@@ -5,6 +5,7 @@ import numpy as np
 from napari_ovarian.diagnosis.patch_map import PatchMap, State
 from napari_ovarian.features.pooling import merge_windows
 from napari_ovarian.models.card import Context
+from napari_ovarian.slides.tissue.morphology import dilate
 
 Window = tuple[slice, slice]
 
@@ -22,7 +23,7 @@ def within_reach(cells: np.ndarray, reach: int, shape: tuple[int, ...]) -> np.nd
     corner = [axis.start for axis in window]
     mask = np.zeros([axis.stop - axis.start for axis in window], bool)
     mask[tuple((cells - corner).T)] = True
-    return np.argwhere(merge_windows(np.pad(mask, reach), 2 * reach + 1, np.logical_or)) + corner
+    return np.argwhere(dilate(mask, reach)) + corner
 
 
 def in_context(patch_map: PatchMap, window: Window, context: Context) -> np.ndarray:
