@@ -1,9 +1,10 @@
 import pytest
 
-from napari_ovarian.reading.history import edits
+from napari_ovarian.reading.history import History, edits, mark_edits
 from napari_ovarian.reading.journal import Journal
 from napari_ovarian.reading.records import EarlyLook, Note, Stain
 from napari_ovarian.reading.worklist import Case
+from napari_ovarian.slides.marks import Mark
 from tests.reading.made import read, square
 
 
@@ -66,3 +67,18 @@ def test_a_change_after_signing_awaits_an_amendment(after):
     assert undone.status == "Signed: EC"
     amended = after(negative, read("EC", True))
     assert amended.as_signed.stains == {"WT1": "negative"} and not amended.unsigned_changes
+
+
+@pytest.mark.parametrize(
+    ("items", "changes", "standing"),
+    [
+        ([square(corner) for corner in range(4)], edits, History.regions),
+        ([Mark("ruler", ((0, 0), (0, x))) for x in range(1, 5)], mark_edits, History.marks),
+    ],
+)
+def test_an_edited_region_or_mark_keeps_its_number(after, items, changes, standing):
+    before = []
+    for order in [0, 1, 2], [3, 1, 2], [3, 2], [3, 1, 2]:  # Draw, reshape, delete and undo.
+        now = [items[index] for index in order]
+        assert standing(after(*changes("f", before, now)), "f") == now
+        before = now

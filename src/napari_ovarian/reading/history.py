@@ -25,6 +25,7 @@ from napari_ovarian.slides.marks import Mark
 from napari_ovarian.slides.regions import Region
 
 Kind = TypeVar("Kind", bound=Fact)
+Item = TypeVar("Item", Region, Mark)
 
 
 @dataclass(frozen=True)
@@ -173,27 +174,39 @@ class History:
     def regions(self, slide: str, given: Sequence[Region] = ()) -> list[Region]:
         """Those on the slide with this fingerprint, starting from the ones that it came with."""
         names = self.aliases.get(slide, [slide])
-        standing: dict[str, Region] = {}
-        keys: dict[str, str] = {}  # A region's key differs with the fingerprint that it was under.
+        standing: list[Region] = []
+        by_key: dict[str, Region] = {}  # A region has a key for each of its slide's fingerprints.
 
-        def draw(region: Region) -> None:
-            standing[key := Drawn.of(slide, region).key] = region
-            keys.update({Drawn.of(name, region).key: key for name in names})
+        def draw(region: Region, place: int | None = None) -> None:
+            key = Drawn.of(slide, region).key
+            if key not in by_key:
+                _insert(standing, region, place)
+                by_key.update({Drawn.of(name, region).key: region for name in (slide, *names)})
 
         for region in given:
             draw(region)
         for fact in (entry.fact for entry in self.entries):
             if isinstance(fact, Drawn) and fact.slide in names:
-                draw(fact.region)
-            elif isinstance(fact, Erased) and fact.key in keys:
-                standing.pop(keys[fact.key], None)
-        return list(standing.values())
+                draw(fact.region, fact.place)
+            elif isinstance(fact, Erased) and (gone := by_key.get(fact.key)):
+                standing = [region for region in standing if region is not gone]
+                by_key = {key: region for key, region in by_key.items() if region is not gone}
+        return standing
 
     def marks(self, slide: str) -> list[Mark]:
         """The rulers, arrows and bookmarks on the slide with this fingerprint."""
         names = self.aliases.get(slide, [slide])
-        stands = {one.mark: not one.removed for _, one in self.of(Marked) if one.slide in names}
-        return [mark for mark in stands if stands[mark]]
+        standing: list[Mark] = []
+        for fact in (fact for _, fact in self.of(Marked) if fact.slide in names):
+            standing = [mark for mark in standing if mark != fact.mark]
+            if not fact.removed:
+                _insert(standing, fact.mark, fact.place)
+        return standing
+
+
+def _insert(items: list[Item], item: Item, place: int | None) -> None:
+    """A region or a mark that has no name is known by its number, which an edit must not change."""
+    items.insert(len(items) if place is None else place, item)
 
 
 def _differing(then: Mapping[str, object], now: Mapping[str, object]) -> list[str]:
@@ -222,9 +235,11 @@ def _region_changes(entries: Sequence[JournalEntry]) -> Iterator[str]:
 def edits(slide: str, before: Sequence[Region], after: Sequence[Region]) -> list[Fact]:
     """Only what changed is recorded, so two windows can draw on one slide."""
     gone = [Erased(key=Drawn.of(slide, old).key) for old in before if old not in after]
-    return [*gone, *(Drawn.of(slide, new) for new in after if new not in before)]
+    new = [Drawn.of(slide, one, place) for place, one in enumerate(after) if one not in before]
+    return [*gone, *new]
 
 
 def mark_edits(slide: str, before: Sequence[Mark], after: Sequence[Mark]) -> list[Fact]:
     gone = [Marked(slide=slide, mark=old, removed=True) for old in before if old not in after]
-    return [*gone, *(Marked(slide=slide, mark=new) for new in after if new not in before)]
+    new = [Marked(slide=slide, mark=m, place=at) for at, m in enumerate(after) if m not in before]
+    return [*gone, *new]

@@ -62,10 +62,11 @@ class Drawn(Record):
     name: str
     label: str | None
     excluded: bool
+    place: int | None = None  # in the slide's list of regions; None is the end
 
     @classmethod
-    def of(cls, slide: str, region: Region) -> Self:
-        return cls(slide=slide, **vars(region) | {"outline": region.outline.wkb_hex})
+    def of(cls, slide: str, region: Region, place: int | None = None) -> Self:
+        return cls(slide=slide, place=place, **vars(region) | {"outline": region.outline.wkb_hex})
 
     @property
     def region(self) -> Region:
@@ -73,7 +74,7 @@ class Drawn(Record):
 
     @property
     def key(self) -> str:
-        return hashlib.sha256(self.model_dump_json().encode()).hexdigest()[:32]
+        return hashlib.sha256(self.model_dump_json(exclude={"place"}).encode()).hexdigest()[:32]
 
     @field_validator("outline")
     @classmethod
@@ -143,6 +144,7 @@ class Marked(Record):
     slide: str
     mark: Mark
     removed: bool = False  # This withdraws an equal mark.
+    place: int | None = None  # in the slide's list of marks; None is the end
 
 
 class Erased(Record):
