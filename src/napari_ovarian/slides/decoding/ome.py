@@ -22,12 +22,14 @@ def is_dark(overview: Level) -> bool:
     return bool(np.median(sampled_pixels(overview)[1].max(axis=1)) < DARK)
 
 
-def files_of(path: Path) -> tuple[list[Path], str]:
+def files_of(path: Path, own: Element | None = None) -> tuple[list[Path], str]:
     """The files of an OME-TIFF that is spread over several, and the description of them all.
 
-    The list is empty if the named file is the only one.
+    The list is empty if the named file is the only one. `own` is its description, if that has
+    been parsed already. It may be altered.
     """
-    if (own := _description(path)) is None or not own.get("UUID"):
+    own = _description(path) if own is None else own
+    if own is None or not own.get("UUID"):
         return [], ""
     whole: Element | None = own
     if (pointer := own.find("{*}BinaryOnly")) is not None:
@@ -37,17 +39,16 @@ def files_of(path: Path) -> tuple[list[Path], str]:
     names = {
         each.text: each.get("FileName", "") for each in whole.iterfind(".//{*}TiffData/{*}UUID")
     }
-    if own.get("UUID") not in names:
+    if own.get("UUID") not in names or (len(names) == 1 and pointer is None):
         return [], ""
     files = {}
     for uuid, name in names.items():
-        # A file of the right name may belong to another slide, and tifffile does not check that.
         file = path if uuid == own.get("UUID") else _beside(path, name)
-        if (described := _description(file)) is not None and described.get("UUID") == uuid:
+        described = own if file is path else _description(file)
+        # A file of the right name may belong to another slide, and tifffile does not check that.
+        if described is not None and described.get("UUID") == uuid:
             files[uuid] = file
     _require_whole_images(path, whole, files)
-    if len(names) == 1 and pointer is None:
-        return [], ""
     for pixels in whole.iterfind("{*}Image/{*}Pixels"):
         for data in pixels.findall("{*}TiffData[{*}UUID]"):
             part = data.findall("{*}UUID")[0]

@@ -33,13 +33,15 @@ def recognises(file: SlideFile) -> bool:
 def read(file: SlideFile) -> Source:
     path, tiff, files = file.path, file.tiff, [file.path]
     require_whole(path, tiff)
-    if tiff.is_ome and (spread := files_of(path))[0]:
-        files, tiff = spread[0], _joined(file, spread[1])
-    if not tiff.is_ome:
+    ome = ElementTree.fromstring(tiff.ome_metadata) if tiff.is_ome else None
+    if ome is None:
         _ungroup_false_levels(path, tiff)
+    elif (spread := files_of(path, ome))[0]:
+        files, description = spread
+        tiff, ome = _joined(file, description), ElementTree.fromstring(description)
     images, extras = _scans_and_extras(tiff)
     main, base = images[0], images[0].keyframe
-    described_as = _ome_pixels(tiff, main)
+    described_as = _ome_pixels(tiff, ome, main)
     unfit = FLUORESCENCE if _says_fluorescence(main, described_as) else _unfit(main)
     flat = not base.is_tiled and not main.is_pyramidal
     huge = is_huge(shape_of(main))
@@ -48,7 +50,7 @@ def read(file: SlideFile) -> Source:
     if flat and huge and pages == 1 and base.index == 0 and base.parent is tiff:
         source = streamed(described(file, base, [], []), shape_of(main))
     else:
-        scenes, omitted = _scenes(path, tiff, images, first_only=bool(unfit))
+        scenes, omitted = _scenes(path, tiff, ome, images, first_only=bool(unfit))
         levels, remarks = combine(scenes)
         source = described(file, base, levels, remarks + left_out(omitted))
         flat = flat and not huge and len(scenes) == len(levels) == 1
@@ -128,7 +130,7 @@ def _title(series: TiffPageSeries) -> str:
 
 
 def _scenes(
-    path: Path, tiff: TiffFile, images: list[TiffPageSeries], first_only: bool
+    path: Path, tiff: TiffFile, ome: Element | None, images: list[TiffPageSeries], first_only: bool
 ) -> tuple[list[Scene], int]:
     """The scenes, and the number of further images that cannot be taken for scans."""
     main = images[0]
@@ -140,7 +142,7 @@ def _scenes(
         if kind != (main.dtype, main.keyframe.samplesperpixel, _channels(main)):
             omitted += not _is_thumbnail(series, main)
             continue
-        size = _pixel_size(tiff, series.keyframe, _ome_pixels(tiff, series)).size
+        size = _pixel_size(tiff, series.keyframe, _ome_pixels(tiff, ome, series)).size
         stacks = _stacks(path, tiff, series, white)
         for stack in stacks[:1] if first_only else stacks:
             # Planes and levels follow their scene in the file, and a thumbnail may precede it.
@@ -163,9 +165,8 @@ def _scenes(
         )
 
     scenes = [scene for scene, series in found if is_scan(scene, series)]
-    if tiff.is_ome:  # It may describe images that are in other files.
-        described = ElementTree.fromstring(tiff.ome_metadata).findall("{*}Image")
-        omitted += max(0, len(described) - len(tiff.series))
+    if ome is not None:  # It may describe images that are in other files.
+        omitted += max(0, len(ome.findall("{*}Image")) - len(tiff.series))
     return scenes, omitted + len(found) - len(scenes)
 
 
@@ -267,12 +268,12 @@ def _says_fluorescence(series: TiffPageSeries, pixels: Element | None) -> bool:
     )
 
 
-def _ome_pixels(tiff: TiffFile, series: TiffPageSeries) -> Element | None:
+def _ome_pixels(tiff: TiffFile, ome: Element | None, series: TiffPageSeries) -> Element | None:
     """The OME description of a series. Images of one size are described in their own order."""
-    if not tiff.is_ome:
+    if ome is None:
         return None
     size = tuple(map(str, shape_of(series)))
-    described = ElementTree.fromstring(tiff.ome_metadata).iterfind("{*}Image/{*}Pixels")
+    described = ome.iterfind("{*}Image/{*}Pixels")
     matches = (each for each in described if (each.get("SizeY"), each.get("SizeX")) == size)
     alike = (each for each in tiff.series if shape_of(each) == shape_of(series))
     return next(
