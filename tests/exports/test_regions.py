@@ -1,3 +1,4 @@
+import csv
 import json
 from types import SimpleNamespace
 
@@ -54,3 +55,22 @@ def test_qupath_gets_its_own_classes_and_origin(tmp_path):
 def test_an_unknown_suffix_is_refused(tmp_path):
     with pytest.raises(OvarianError, match="geojson"):
         write_regions(tmp_path / "r.xml", [])
+
+
+@pytest.mark.parametrize(
+    ("separator", "encoding"), [(",", "utf-8-sig"), (";", "cp1252"), ("\t", "utf-16")]
+)
+def test_a_table_that_a_spreadsheet_saved_again_gives_the_same_regions(
+    tmp_path, separator, encoding
+):
+    regions = [Region(shapely.box(0.5, 1, 20, 30.25), "Côté; A, B"), Region(BOX, excluded=True)]
+    write_regions(path := tmp_path / "r.csv", regions)
+    rows = list(csv.reader(path.read_text("utf-8-sig").splitlines()))
+    for row in rows[1:]:
+        row[3], row[6:] = row[3].upper(), [cell.replace(".", ",") for cell in row[6:]]
+    with path.open("w", encoding=encoding, newline="") as file:
+        csv.writer(file, delimiter=separator, quoting=csv.QUOTE_ALL).writerows(rows)
+    assert read_regions(path).regions == regions
+    path.write_text(path.read_text(encoding).replace("TRUE", "WAHR"), encoding)
+    with pytest.raises(OvarianError, match="'WAHR' in place of True"):
+        read_regions(path)

@@ -16,7 +16,7 @@ from napari_ovarian.slides.annotations.asap import read_asap
 from napari_ovarian.slides.annotations.imagescope import read_imagescope
 from napari_ovarian.slides.annotations.ndpa import read_ndpa
 from napari_ovarian.slides.annotations.qupath import read_geojson
-from napari_ovarian.slides.annotations.vertex_table import read_csv
+from napari_ovarian.slides.annotations.vertex_table import is_vertex_table, read_csv
 from napari_ovarian.slides.regions import Region
 from napari_ovarian.slides.slide import Slide
 from napari_ovarian.text import count_of
@@ -63,7 +63,7 @@ def _parse(path: Path, slide: Slide | None) -> list[Region | None]:
         with _unpacked(path) as file:
             head = file.read(4096)
             start = head.lstrip(_BEFORE_CONTENT)
-            if not start.startswith((b"{", b"[", b"<", b"region,")):
+            if not (start.startswith((b"{", b"[", b"<")) or is_vertex_table(start)):
                 raise OvarianError(
                     f"{path} is not an annotation file; export regions as {_FORMATS}."
                 )
@@ -75,7 +75,7 @@ def _parse(path: Path, slide: Slide | None) -> list[Region | None]:
             )
         if start.startswith(b"<"):
             return _read_xml(content.lstrip(), slide)
-        if start.startswith(b"r"):
+        if is_vertex_table(start):
             return read_csv(content.lstrip())
         return read_geojson(content.lstrip(), qupath_origin(slide))
     except KeyError as error:
