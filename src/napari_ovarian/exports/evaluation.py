@@ -3,11 +3,10 @@
 import json
 from pathlib import Path
 
-from jinja2 import Environment, PackageLoader, StrictUndefined
-
 from napari_ovarian.evaluation.figures import SCORES, VERDICTS
 from napari_ovarian.evaluation.results import Evaluation
 from napari_ovarian.exports import evaluation_plots as plots
+from napari_ovarian.exports.pages import write_page
 from napari_ovarian.exports.tables import write_table
 from napari_ovarian.parallel import Progress
 from napari_ovarian.storage import writing
@@ -20,13 +19,9 @@ def write_evaluation(folder: Path, evaluation: Evaluation, progress: Progress) -
         draft.write_text("".join(f"{json.dumps(entry.to_json())}\n" for entry in evaluation))
     write_table(folder / SLIDES, _slide_rows(evaluation))
     progress("Writing the evaluation page", 0, 1)
-    pages = Environment(
-        loader=PackageLoader(__package__), autoescape=True, undefined=StrictUndefined
+    write_page(
+        folder / PAGE, PAGE, evaluation=evaluation, plots=plots, scores=SCORES, verdicts=VERDICTS
     )
-    content = {"evaluation": evaluation, "plots": plots, "scores": SCORES, "verdicts": VERDICTS}
-    page = pages.get_template("evaluation.html").render(content)
-    with writing(folder / PAGE) as draft:
-        draft.write_text(page, "utf-8")
     progress("Writing the evaluation page", 1, 1)
 
 

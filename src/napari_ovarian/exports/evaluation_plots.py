@@ -1,6 +1,5 @@
 """The pictures of the evaluation page, each as a data URL."""
 
-import base64
 import io
 import warnings
 from collections.abc import Sequence
@@ -17,6 +16,7 @@ from toolz import groupby, unique
 from napari_ovarian.evaluation.figures import Predictions
 from napari_ovarian.evaluation.results import Evaluation, EvaluationEntry
 from napari_ovarian.exports.colours import class_colours
+from napari_ovarian.exports.pages import data_url, embedded
 from napari_ovarian.training.extraction import read_patches
 
 MOST_ERRORS = 8
@@ -86,7 +86,7 @@ def filter_sheets(entry: EvaluationEntry) -> list[str]:
         side = padded.shape[1]
         sheet = padded.reshape(-1, across, side, side, 3).swapaxes(1, 2)
         pixels = (255 * sheet.reshape(-1, across * side, 3).clip(0, 1)).astype(np.uint8)
-        sheets.append(_shown(Image.fromarray(pixels), "png"))
+        sheets.append(embedded(Image.fromarray(pixels), "png"))
     return sheets
 
 
@@ -110,7 +110,7 @@ def worst_errors(entry: EvaluationEntry) -> list[PicturedError]:
         picture = Image.fromarray(views[0][0])
         picture.thumbnail((_SIDE, _SIDE))
         row = sample.sources[sample.source[at]].row.number
-        errors.append(PicturedError(_shown(picture, "jpeg"), row, truth, taken_for, confidence[i]))
+        errors.append(PicturedError(embedded(picture), row, truth, taken_for, confidence[i]))
     return errors
 
 
@@ -135,14 +135,4 @@ def _drawn(figure: Figure) -> str:
     with rc_context({"svg.fonttype": "none"}), warnings.catch_warnings():
         warnings.filterwarnings("ignore", "Glyph")
         figure.savefig(buffer, format="svg", metadata={"Date": None, "Creator": None})
-    return _address(buffer, "svg+xml")
-
-
-def _shown(picture: Image.Image, kind: str) -> str:
-    buffer = io.BytesIO()
-    picture.save(buffer, kind, quality=88)
-    return _address(buffer, kind)
-
-
-def _address(buffer: io.BytesIO, kind: str) -> str:
-    return f"data:image/{kind};base64,{base64.b64encode(buffer.getvalue()).decode()}"
+    return data_url(buffer.getvalue(), "svg+xml")

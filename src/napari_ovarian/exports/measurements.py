@@ -31,7 +31,8 @@ def write_region_table(
         for name in classes:
             row[f"mm2_{name}"] = result and round(result.composition.get(name, 0), 6)
             row[f"percent_{name}"] = result and round(100 * result.shares.get(name, 0), 1)
-        notes = (result.reason, *result.cautions, result.premise, result.note) if result else ()
+        reason = result.reason if result and result.status != "mapped" else ""
+        notes = (reason, *result.cautions, result.premise, result.note) if result else ()
         rows.append(row | {"note": " ".join(filter(None, notes))})
     write_table(path, rows)
 

@@ -8,13 +8,12 @@ from datetime import datetime
 from functools import cached_property
 from pathlib import Path
 
-from napari_ovarian import storage
 from napari_ovarian.exports import report_pictures
+from napari_ovarian.exports.pages import write_page
 from napari_ovarian.exports.report_slides import slide_section, slide_title
 from napari_ovarian.exports.tumour_content import content_lines, reported_areas
 from napari_ovarian.models.subtypes import SUBTYPES
 from napari_ovarian.models.summary import describe
-from napari_ovarian.percentages import as_percent, as_probability
 from napari_ovarian.reading import second_opinion
 from napari_ovarian.reading.case_analysis import CaseAnalysis
 from napari_ovarian.reading.colleagues import case_stains, stain_remarks
@@ -48,9 +47,7 @@ def report_text(case_analysis: CaseAnalysis, history: History) -> str:
 def write_report(path: str | Path, case_analysis: CaseAnalysis, history: History) -> None:
     """Report a fully mapped case. A signed case is reported as it was signed."""
     with case_analysis.as_signed(history) as signed:
-        page = _Report(signed, case_analysis.with_inputs(history)).page()
-    with storage.writing(path) as draft:
-        draft.write_text(page, encoding="utf-8")
+        _Report(signed, case_analysis.with_inputs(history)).write(path)
 
 
 def unsigned_remark(history: History) -> str:
@@ -77,20 +74,13 @@ class _Report:
         self.stains = signed.stain_records if history.signed else case_stains(history, self.shared)
         self.areas = list(reported_areas(analysis, signed))
 
-    def page(self) -> str:
-        import jinja2
-
+    def write(self, path: str | Path) -> None:
         analysis, history, signed = self.analysis, self.history, self.history.as_signed
-        pages = jinja2.Environment(
-            loader=jinja2.PackageLoader("napari_ovarian.exports"),
-            autoescape=True,
-            undefined=jinja2.StrictUndefined,
-            trim_blocks=True,
-            lstrip_blocks=True,
-        )
-        pages.filters |= {"spelt_out": spelt_out, "panel": _listed, "css": _css, "mm2": area_text}
-        pages.filters |= {"percent": as_percent, "probability": as_probability}
-        return pages.get_template("report.html").render(
+        write_page(
+            path,
+            "report.html",
+            spelt_out=spelt_out,
+            stain_results=_stain_results,
             name=self.name,
             today=datetime.now().astimezone(),
             notice=NOTICE,
@@ -167,7 +157,7 @@ class _Report:
         yield self.shared.consensus_text
         yield from (f"{name}: {answer}" for name, answer in self.items.items())
         if self.stains:
-            yield f"Immunostains: {_listed(self.stains)}. {self.panel.caveat}".strip()
+            yield f"Immunostains: {_stain_results(self.stains)}. {self.panel.caveat}".strip()
         yield from (f"{m}, {stain.dab.summary}" for m, stain in self.stains.items() if stain.dab)
         for name, length, slide in report_pictures.measurements(self.analysis, signed):
             yield f"{name}: {length} ({slide})."
@@ -185,10 +175,5 @@ class _Report:
         yield second_opinion.premise(self.results.values())
 
 
-def _listed(stains: Mapping[str, Stain]) -> str:
+def _stain_results(stains: Mapping[str, Stain]) -> str:
     return ", ".join(f"{marker} {stain.result}" for marker, stain in stains.items())
-
-
-def _css(text: str) -> str:
-    """Inside a CSS string, where HTML's escapes mean nothing."""
-    return "".join(f"\\{ord(letter):06x}" for letter in text[:60])

@@ -1,7 +1,5 @@
 """The pictures of a report that owe nothing to the model: overviews, figures and DAB."""
 
-import base64
-import io
 from collections.abc import Iterator, Mapping
 from typing import NamedTuple
 
@@ -10,6 +8,7 @@ from PIL import Image
 from napari_ovarian.cohorts.rows import Row
 from napari_ovarian.errors import OvarianError
 from napari_ovarian.exports.figures import bookmark_figure
+from napari_ovarian.exports.pages import embedded
 from napari_ovarian.reading.case_analysis import CaseAnalysis, Regions
 from napari_ovarian.reading.history import History
 from napari_ovarian.reading.records import Stain
@@ -32,12 +31,6 @@ class DabPictures(NamedTuple):
     slide: str
     pictures: list[Captioned]
     cautions: list[str]
-
-
-def embedded(picture: Image.Image) -> str:
-    data = io.BytesIO()
-    picture.save(data, "JPEG", quality=88, subsampling=0)
-    return f"data:image/jpeg;base64,{base64.b64encode(data.getvalue()).decode()}"
 
 
 def overviews(analysis: CaseAnalysis, stains: Mapping[str, Stain]) -> Iterator[Captioned]:

@@ -12,8 +12,9 @@ from napari_ovarian.diagnosis.analysis import Analysis
 from napari_ovarian.diagnosis.patch_map import PatchMap
 from napari_ovarian.diagnosis.result import Result, counted
 from napari_ovarian.exports.colours import legend
+from napari_ovarian.exports.pages import embedded
 from napari_ovarian.exports.pictures import heatmap_picture
-from napari_ovarian.exports.report_pictures import MOST_FIELDS, embedded
+from napari_ovarian.exports.report_pictures import MOST_FIELDS
 from napari_ovarian.reading.case_analysis import CaseAnalysis, Regions
 from napari_ovarian.reading.history import History
 from napari_ovarian.reading.worklist import Case

@@ -10,7 +10,7 @@ from pathlib import Path
 from types import SimpleNamespace
 from typing import Any, cast
 
-from napari_ovarian.cohorts.rows import Row, listed
+from napari_ovarian.cohorts.rows import Row
 from napari_ovarian.diagnosis.analysis import Analysis
 from napari_ovarian.reading.case_analysis import CaseAnalysis
 from napari_ovarian.reading.case_findings import CaseFindings
@@ -22,6 +22,7 @@ from napari_ovarian.slides.location import Location
 from napari_ovarian.slides.marks import Mark
 from napari_ovarian.slides.regions import Region
 from napari_ovarian.slides.slide import Slide
+from napari_ovarian.text import listed
 
 CANNOT_OPEN = (
     "{} cannot be opened. The error names the file, so it is hidden until you commit a diagnosis "

@@ -2,6 +2,7 @@
 
 RESEARCH_USE = "Research use only. Not for patient care."
 BLIND = "The model's results are hidden until you commit your own diagnosis in the Cases dock."
+TISSUE_MODEL = "This model maps tissue and gives no diagnosis."
 
 
 def area(mm2: float) -> str:

@@ -3,10 +3,9 @@
 from qtpy.QtCore import Qt
 from qtpy.QtWidgets import QListWidget, QListWidgetItem, QWidget
 
-from napari_ovarian.cohorts.rows import listed
 from napari_ovarian.exports.report import TRAINED_ON
-from napari_ovarian.models.diagnoses import NO_DIAGNOSIS
 from napari_ovarian.plugin.controllers.worklist import WorklistController
+from napari_ovarian.plugin.docks.wording import TISSUE_MODEL
 from napari_ovarian.plugin.layers.outlines import headline
 from napari_ovarian.plugin.widgets.basic import Text, column, keep_updated, tooltip
 from napari_ovarian.plugin.widgets.gallery import Gallery
@@ -15,6 +14,7 @@ from napari_ovarian.reading.blinding import VisibleCase, VisibleImage
 from napari_ovarian.reading.case_findings import PATCHES, CaseFindings
 from napari_ovarian.reading.colleagues import stain_remarks
 from napari_ovarian.reading.panel import StainPanel
+from napari_ovarian.text import listed
 
 MOST_LINES = 5
 SIGNED_WITH = "This verdict is from the model that you signed with, {}. The heatmap is from {}."
@@ -73,7 +73,7 @@ class AnswersPanel(QWidget):
             if model is not in_use:
                 facts.append(SIGNED_WITH.format(model.name, in_use.name))
             if not model.card.diagnoses:
-                facts.append(NO_DIAGNOSIS)
+                facts.append(TISSUE_MODEL)
         self.verdict.set(*verdict)
         self.facts.set(*facts)
         self.flags.set(*(_flags(case, self._worklist.settings.panel) if case else ()))

@@ -6,18 +6,17 @@ from qtpy.QtWidgets import QCheckBox, QWidget
 
 from napari_ovarian.diagnosis.drawn_tumour import outlines_tumour
 from napari_ovarian.diagnosis.result import Result
-from napari_ovarian.models.diagnoses import NO_DIAGNOSIS
 from napari_ovarian.percentages import as_percent
 from napari_ovarian.plugin.camera import SlideCamera
 from napari_ovarian.plugin.docks.drawing_tools import DRAWING, EDITING, ToolButtons
-from napari_ovarian.plugin.docks.wording import area
+from napari_ovarian.plugin.docks.wording import TISSUE_MODEL, area
 from napari_ovarian.plugin.layers.outlines import headline
 from napari_ovarian.plugin.layers.regions import RegionsLayer
 from napari_ovarian.plugin.slide_state import SlideState
 from napari_ovarian.plugin.widgets.basic import Text, button, column, keep_updated, row
 from napari_ovarian.plugin.widgets.table import RowTable, TableRow
 
-NAME, CLASS, AREA, FINDINGS = range(4)
+AREA_COLUMN = 2  # This and those after it cannot be edited.
 EMPTY = "Choose a shape above, and draw a region on the slide."
 HINT = (
     "Untick a region to exclude its tissue from all results. Double-click its name or class to "
@@ -32,7 +31,9 @@ class RegionsTab(QWidget):
         self.drawing, self.editing = ToolButtons(layer, DRAWING), ToolButtons(layer, EDITING)
         self.delete = button("Delete", state.delete_subject, "Delete the selected region (Delete)")
         self.undo = button("Undo", state.undo, "Undo the last change to regions or marks (Ctrl+Z)")
-        self.table = table = RowTable(["Name", "Class", "mm²", "Findings"], [80, 54, 40], 2)
+        self.table = table = RowTable(
+            ["Name", "Class", "mm²", "Findings"], [80, 54, 40], AREA_COLUMN
+        )
         self.tumour = QCheckBox("Treat the selected region as tumour")
         self.tumour.setToolTip("Subtype all of it, even where the model found no tumour")
         self.hint = Text(style="small")
@@ -52,7 +53,7 @@ class RegionsTab(QWidget):
         state = self._state
         self.table.set_rows([self._row(index) for index in range(len(state.regions))])
         no_diagnosis = state.regions and not state.model.card.diagnoses
-        self.hint.set(HINT if state.regions else EMPTY, NO_DIAGNOSIS if no_diagnosis else "")
+        self.hint.set(HINT if state.regions else EMPTY, TISSUE_MODEL if no_diagnosis else "")
         self.undo.setEnabled(state.can_undo)
         self._update_selection()
 
@@ -94,7 +95,7 @@ class RegionsTab(QWidget):
         self._update()
 
     def _zoom_to(self, index: int, place: int) -> None:
-        if place >= AREA:
+        if place >= AREA_COLUMN:
             self._camera.frame(self._state.regions[index].outline, 0.8)
 
 
@@ -105,7 +106,8 @@ def _described(result: Result) -> tuple[str, str]:
     brief = [f"{name} {shares[name]}" for name, share in result.shares.items() if share >= 0.01]
     if verdict and brief:
         brief[0] = f"Area: {brief[0]}"
-    lines = [verdict, result.reason, *result.cautions, f"{area(result.area_mm2)} mm² of tissue"]
+    reason = result.reason if verdict else ""
+    lines = [verdict, reason, *result.cautions, f"{area(result.area_mm2)} mm² of tissue"]
     lines += [f"{n}: {share}, {area(result.composition[n])} mm²" for n, share in shares.items()]
     lines += [result.premise, result.note]
     return "\n".join(filter(None, [verdict, *brief])), "\n".join(filter(None, lines))
