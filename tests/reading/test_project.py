@@ -6,13 +6,14 @@ import pytest
 from PIL import Image
 
 from napari_ovarian import classify
+from napari_ovarian.cohorts.rows import Row
 from napari_ovarian.errors import OvarianError
 from napari_ovarian.exports.regions import write_regions
 from napari_ovarian.parallel import silent
 from napari_ovarian.reading.case_analysis import CaseAnalysis
 from napari_ovarian.reading.history import History
 from napari_ovarian.reading.records import EarlyLook
-from napari_ovarian.reading.worklist import open_row
+from napari_ovarian.reading.worklist import block_name, open_row
 from napari_ovarian.slides.opening import open_slide
 from napari_ovarian.workflows.review import open_project
 from tests.reading.made import case_of, label_folders, read, square, table
@@ -145,3 +146,11 @@ def test_a_map_past_the_limit_is_refused_as_it_is_in_classify(folder, phantoms, 
     project = open_project(folder)
     with CaseAnalysis(project, project.cases[0], phantoms.model) as case_analysis:
         assert not case_analysis.analyses and "check the pixel size" in str(case_analysis.problems)
+
+
+@pytest.mark.parametrize(
+    ("block", "shown"),
+    [("S27-12-A1", "A1"), ("s27-12B", "B"), ("S27-12", ""), ("P7/", ""), ("A1", "A1")],
+)
+def test_a_block_is_shown_without_the_case_or_the_patient(block, shown):
+    assert block_name(Row(1, "a.svs", patient="P7", case="S27-12", block=block)) == shown

@@ -165,10 +165,10 @@ def cases_of(rows: Sequence[Row], folder: Path) -> list[Case]:
 
 
 def block_name(row: Row) -> str:
-    """Without a case or patient number that it starts with, as in S27-1234-A1."""
+    """Without a case or patient number that it is, or starts with, as in S27-1234-A1."""
     block = row.block or ""
     for name in filter(None, (row.case, row.patient)):
-        prefix = rf"^{re.escape(name)}([\W_]+|(?<=\d)(?=[a-z]))(?=.)"
+        prefix = rf"^{re.escape(name)}([\W_]+|(?<=\d)(?=[a-z])|$)"
         block = re.sub(prefix, "", block, flags=re.IGNORECASE)
     return block
 
