@@ -1,5 +1,6 @@
 import json
 import shutil
+from pathlib import Path
 
 import pytest
 from PIL import Image
@@ -8,7 +9,10 @@ from napari_ovarian.cli.app import run
 from napari_ovarian.demo.phantoms import draw_phantom
 from napari_ovarian.diagnosis.analysis import Analysis
 from napari_ovarian.exports.regions import write_regions
+from napari_ovarian.reading.loose_regions import LooseRegions
 from napari_ovarian.reading.records import ModelOpinion
+from napari_ovarian.slides.marks import Mark
+from napari_ovarian.slides.opening import open_slide
 from napari_ovarian.workflows.review import open_project
 from tests.reading.made import case_of, label_folders, read, square, table
 
@@ -47,6 +51,30 @@ def test_a_lone_slide_is_reported_under_the_name_given(command, folder, phantoms
     assert status == 0 and "<h1>../7</h1>" in text and "Slide 1: CC (" in text
     assert "secret" not in page.name + text
     assert not (folder / "CC" / "ovarian-review").exists()
+
+
+def test_a_lone_slide_is_reported_with_what_was_drawn_on_it(
+    command, folder, phantoms, tmp_path, monkeypatch
+):
+    monkeypatch.setenv("OVARIAN_HOME", str(tmp_path / "home"))
+    with open_slide(path := folder / "CC" / "secret-CC.tif") as slide:
+        drawn = LooseRegions.of(slide)
+    drawn.save([square(0, 1024, name="Fold", excluded=True)])
+    drawn.save_marks([Mark("ruler", ((0, 0), (300, 400)), "Focus")])
+    _, page, _ = command("report", path, "--out", tmp_path, "--model", phantoms.model_path)
+    text = Path(page.strip()).read_text(encoding="utf-8")
+    assert "Slide 1: Too little tissue" in text and "Focus: 500 um" in text
+
+
+def test_a_tissue_model_is_reported_without_a_command_and_its_map_is_kept(
+    command, folder, phantoms, tmp_path
+):
+    project = open_project(folder)
+    project.journal("A").add(case_of(project, "CC"), "", read("CC"))
+    _, page, _ = command("report", folder, "--out", tmp_path)
+    text = Path(page.strip()).read_text(encoding="utf-8")
+    assert "gives no diagnosis" in text and "napari-ovarian train" not in text
+    assert len(list(project.maps.iterdir())) == 1
 
 
 def test_a_reader_gets_only_the_cases_already_read(command, folder, phantoms, tmp_path):

@@ -6,8 +6,9 @@ from pathlib import Path
 from typing import Self
 
 from napari_ovarian import storage
-from napari_ovarian.reading.history import edits, mark_edits
+from napari_ovarian.reading.history import History, edits, mark_edits
 from napari_ovarian.reading.journal import Journal
+from napari_ovarian.reading.loose_cells import LooseCellJournal
 from napari_ovarian.reading.worklist import Case
 from napari_ovarian.slides.aliases import recorded_as
 from napari_ovarian.slides.marks import Mark
@@ -19,7 +20,7 @@ class LooseRegions:
     def __init__(self, fingerprint: str) -> None:
         self._case = Case(fingerprint, (), (fingerprint,))
         self._journal = Journal(_path(fingerprint))
-        history = self._journal.history(self._case)
+        history = self.history
         self.saved: Sequence[Region] = history.regions(fingerprint)
         self.marks: Sequence[Mark] = history.marks(fingerprint)
 
@@ -32,6 +33,10 @@ class LooseRegions:
             regions.save(cls(found).saved)
         return regions
 
+    @property
+    def history(self) -> History:
+        return self._journal.history(self._case)
+
     def save(self, regions: Sequence[Region]) -> None:
         self._journal.add(self._case, "", *edits(self._case.code, self.saved, regions))
         self.saved = regions
@@ -39,6 +44,12 @@ class LooseRegions:
     def save_marks(self, marks: Sequence[Mark]) -> None:
         self._journal.add(self._case, "", *mark_edits(self._case.code, self.marks, marks))
         self.marks = marks
+
+
+def loose_history(slide: Slide) -> History:
+    """All that was drawn, marked and counted on a slide outside a worklist."""
+    journals = LooseRegions.of(slide), LooseCellJournal(slide.fingerprint)
+    return History(tuple(entry for journal in journals for entry in journal.history.entries))
 
 
 def _path(fingerprint: str) -> Path:

@@ -2,17 +2,19 @@
 
 import re
 from collections.abc import Iterator
+from contextlib import suppress
 from pathlib import Path
 
 from napari_ovarian.cohorts.cohort import Cohort, is_cohort
 from napari_ovarian.cohorts.rows import Row
-from napari_ovarian.errors import OvarianError
+from napari_ovarian.errors import CannotWrite, OvarianError
 from napari_ovarian.exports.report import case_name, write_report
 from napari_ovarian.models.model import Model
 from napari_ovarian.parallel import Progress, silent
 from napari_ovarian.reading.case_analysis import CaseAnalysis
 from napari_ovarian.reading.history import History
 from napari_ovarian.reading.journal import Journal
+from napari_ovarian.reading.loose_regions import loose_history
 from napari_ovarian.reading.project import Project
 from napari_ovarian.reading.unmatched import unmatched_remark
 from napari_ovarian.reading.worklist import Case, code_of
@@ -38,8 +40,9 @@ def report(
 
     Once a worklist has a reader, only the cases whose answers that reader has seen are reported.
     `case` picks one case of a worklist by its name or code, or gives a lone slide its name.
+    A lone slide is reported with what was drawn on it on this computer.
     """
-    if is_cohort(source):
+    if in_worklist := is_cohort(source):
         project = open_project(source, mpp)
         journal, cases = _journal(project, reader), _cases(project, case)
         if journal and case is None and (remark := unmatched_remark(journal, progress)):
@@ -60,6 +63,8 @@ def report(
     for number, one in enumerate(cases):
         progress("Writing reports", number, len(cases))
         history = journal.history(one) if journal else History()
+        if not (journal or in_worklist):
+            history = next(map(loose_history, one.opened()), history)
         signed_with = project.signed_model(history, chosen)
         if model and signed_with is not chosen:
             yield f"{case_name(one, history)} is reported with the model that it was signed with."
@@ -73,6 +78,9 @@ def report(
                 case_analysis.fill(
                     case_analysis.unfinished, progress if len(cases) == 1 else silent
                 )
+                if journal:  # Without a reader, there is no review folder to keep the maps in.
+                    with suppress(CannotWrite):
+                        case_analysis.save()
                 write_report(path, case_analysis, history)
                 yield path
 
