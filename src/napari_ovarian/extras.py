@@ -1,5 +1,7 @@
 """Libraries that are too large to install for everyone."""
 
+import re
+import shlex
 import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -13,9 +15,17 @@ def needs_extra(extra: str, purpose: str) -> Iterator[None]:
     try:
         yield
     except ModuleNotFoundError as error:
-        # The window may have been started by pythonw.exe, which prints nothing.
-        python = sys.executable.replace("pythonw.exe", "python.exe")
         raise OvarianError(
             f"{purpose} needs the '{extra}' extra, which is not installed; add it with: "
-            f'"{python}" -m pip install "napari-ovarian[{extra}]"'
+            f'{_python()} -m pip install "napari-ovarian[{extra}]"'
         ) from error
+
+
+def _python() -> str:
+    """This interpreter, as it is typed in a terminal."""
+    if sys.platform != "win32":
+        return shlex.quote(sys.executable)
+    # The window may have been started by pythonw.exe, which prints nothing.
+    python = sys.executable.replace("pythonw.exe", "python.exe")
+    # PowerShell takes a quoted path for text unless it follows "&", which cmd.exe refuses.
+    return python if re.fullmatch(r"[\w:\\.-]+", python) else f'& "{python}"'

@@ -1,6 +1,8 @@
 """What is particular to Windows, as far as any system can show it."""
 
 import os
+import re
+import sys
 from pathlib import Path
 
 import pytest
@@ -8,6 +10,7 @@ import pytest
 from napari_ovarian.cli.app import with_wildcards_expanded
 from napari_ovarian.cohorts.sources import read_folder
 from napari_ovarian.errors import OvarianError
+from napari_ovarian.extras import needs_extra
 from napari_ovarian.slides.opening import open_slide
 from napari_ovarian.workflows.cluster import path_here
 
@@ -45,3 +48,20 @@ def test_a_locked_file_fails_alone(tmp_path, monkeypatch):
 )
 def test_a_linux_worker_finds_a_windows_path(theirs, ours):
     assert path_here(theirs) == Path(ours)
+
+
+@pytest.mark.parametrize(
+    ("python", "typed"),
+    [
+        (r"C:\Users\ann\pythonw.exe", r"C:\Users\ann\python.exe"),
+        (r"C:\Users\Ann Lee\python.exe", r'& "C:\Users\Ann Lee\python.exe"'),
+    ],
+)
+def test_the_command_that_adds_an_extra_runs_in_powershell(monkeypatch, python, typed):
+    monkeypatch.setattr(sys, "platform", "win32")
+    monkeypatch.setattr(sys, "executable", python)
+    with (
+        pytest.raises(OvarianError, match=re.escape(f": {typed} -m pip")),
+        needs_extra("deep", "It"),
+    ):
+        raise ModuleNotFoundError
