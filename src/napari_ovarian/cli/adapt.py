@@ -1,4 +1,4 @@
-"""napari-ovarian adapt"""
+"""The `adapt` command."""
 
 from pathlib import Path
 from typing import Annotated

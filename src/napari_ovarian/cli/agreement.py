@@ -34,6 +34,8 @@ def agreement(
         warn(remark)
     if json:
         print_json(asdict(found) | {"differences": [asdict(one) for one in differences]})
+        if reference.lower() == "consensus":
+            warn(SHARED_REFERENCE)
         return
     for pair in found.comparisons:
         say(f"{pair.first} (rows) and {pair.second} (columns)\n{pair.summary}")

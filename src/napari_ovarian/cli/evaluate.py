@@ -6,16 +6,17 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from napari_ovarian.cli.shared import (
+    EncoderOption,
     Json,
     Mpp,
     Scheduler,
+    TumourModelOption,
     print_json,
     print_table,
     progress_bars,
     say,
     warn,
 )
-from napari_ovarian.cli.train import EncoderOption, TumourModel
 
 if TYPE_CHECKING:
     from napari_ovarian.evaluation.results import Evaluation
@@ -31,7 +32,7 @@ def evaluate(
         typer.Option(help="A recipe's name or TOML file; repeat it to compare several."),
     ] = None,
     encoder: EncoderOption = None,
-    tumour_model: TumourModel = "tissue",
+    tumour_model: TumourModelOption = "tissue",
     task: Annotated[
         str | None,
         typer.Option(

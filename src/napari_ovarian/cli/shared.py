@@ -32,6 +32,21 @@ TaskOption = Annotated[
         help="Whether the labels are diagnoses or types of tissue.",
     ),
 ]
+TumourModelOption = Annotated[
+    str,
+    typer.Option(
+        metavar="MODEL|none",
+        help="The tissue model that finds the tumour to subtype, or 'none' to read all the tissue.",
+    ),
+]
+EncoderOption = Annotated[
+    str | None,
+    typer.Option(
+        metavar="NAME|FOLDER",
+        help="A pretrained network to learn from and to take a second look, such as Midnight or "
+        "facebook/dinov2-small. It needs the deep extra.",
+    ),
+]
 MODEL_HELP = "A model file, 'tissue' (built in; no diagnosis) or 'demo' (for synthetic slides)."
 
 

@@ -1,4 +1,4 @@
-"""napari-ovarian train"""
+"""The `train` command."""
 
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
@@ -6,30 +6,16 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from napari_ovarian.cli.shared import (
+    EncoderOption,
     Mpp,
     Scheduler,
     TaskOption,
+    TumourModelOption,
     print_facts,
     progress_bars,
     say,
     warn,
 )
-
-TumourModel = Annotated[
-    str,
-    typer.Option(
-        metavar="MODEL|none",
-        help="The tissue model that finds the tumour to subtype, or 'none' to read all the tissue.",
-    ),
-]
-EncoderOption = Annotated[
-    str | None,
-    typer.Option(
-        metavar="NAME|FOLDER",
-        help="A pretrained network to learn from and to take a second look, such as Midnight or "
-        "facebook/dinov2-small. It needs the deep extra.",
-    ),
-]
 
 if TYPE_CHECKING:
     from napari_ovarian.models.model import Model
@@ -49,7 +35,7 @@ def train(
         str, typer.Option(metavar="NAME|FILE", help="A named recipe, or a TOML file.")
     ] = "default",
     encoder: EncoderOption = None,
-    tumour_model: TumourModel = "tissue",
+    tumour_model: TumourModelOption = "tissue",
     keep_pictures: Annotated[
         bool,
         typer.Option(
