@@ -9,8 +9,10 @@ from qtpy.QtWidgets import QFileDialog, QLineEdit, QListWidget, QPlainTextEdit
 from napari_ovarian.errors import OvarianError
 from napari_ovarian.plugin.docks.cases.tabs.stains import HIDDEN
 from napari_ovarian.plugin.docks.slide.dock import ReviewDock
+from napari_ovarian.plugin.docks.slide.model_chooser import OPEN
+from napari_ovarian.plugin.widgets import file_dialogs
 from napari_ovarian.slides.opening import open_slide
-from tests.plugin.gestures import choose, press, readable
+from tests.plugin.gestures import add_dock, choose, press, readable
 from tests.reading.made import square, table
 
 MARKUP = "<b>=1+1</b>"
@@ -206,3 +208,14 @@ def test_a_failure_in_the_background_names_no_file(reader, folder):
     ahead = reader.worklist._project.cases[1]
     reader.worklist.jobs.failed.emit("map", OvarianError(f"Cannot read {ahead.rows[0].path}."))
     assert reader.dock.message.text() == f"Cannot read {ahead.blind_name}."
+
+
+def test_no_dialog_lists_files_for_a_model_during_a_blind_read(reader, folder, monkeypatch):
+    page, asked = add_dock(reader.viewer, "Review"), []
+    monkeypatch.setattr(file_dialogs, "file_to_open", lambda *arguments: asked.append(arguments))
+    reader.open(folder)
+    page.models.box.activated.emit(page.models.box.findText(OPEN))
+    assert not asked and "once you have committed" in page.message.text()
+    reader.answer("EC")
+    page.models.box.activated.emit(page.models.box.findText(OPEN))
+    assert asked

@@ -19,6 +19,7 @@ from napari_ovarian.workflows.recent_models import forget_models, recent_models,
 
 OPEN = "Open a model file…"
 FORGET = "Clear this list"
+BLIND = "You can open a model file once you have committed your diagnosis, or before you start."
 
 
 class _ModelList(QComboBox):
@@ -53,6 +54,8 @@ class ModelChooser(QWidget):
             forget_models()
             self._in_memory.clear()
             self._list()
+        elif self._state.blind:  # A file dialog may show names that give the diagnosis.
+            self._state.message.emit(BLIND)
         elif path := file_dialogs.file_to_open(self, "Open a model", "Model", SUFFIX):
             self._load(path)
 
