@@ -1,7 +1,7 @@
 """What a user does to a napari window, and what they can read in it."""
 
-from qtpy.QtCore import QEvent, QPoint, Qt
-from qtpy.QtGui import QKeySequence
+from qtpy.QtCore import QEvent, QMimeData, QPoint, QPointF, Qt, QUrl
+from qtpy.QtGui import QDropEvent, QKeySequence
 from qtpy.QtTest import QTest
 from qtpy.QtWidgets import QAbstractButton, QApplication, QComboBox, QLabel, QTableWidget, QWidget
 
@@ -67,3 +67,10 @@ def readable(parent):
             items = widget.findItems("", Qt.MatchFlag.MatchContains)
             texts += [f"{item.text()} {item.toolTip()}" for item in items if item]
     return "\n".join(filter(None, texts))
+
+
+def drop(pane, *paths):
+    files = QMimeData()
+    files.setUrls([QUrl.fromLocalFile(str(path)) for path in paths])
+    plain = Qt.DropAction.CopyAction, files, Qt.MouseButton.LeftButton, Qt.KeyboardModifier(0)
+    pane.widget.dropEvent(QDropEvent(QPointF(9, 9), *plain))

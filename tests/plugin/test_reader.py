@@ -1,3 +1,4 @@
+from importlib.resources import files
 from threading import current_thread
 
 import dask.array as da
@@ -5,6 +6,7 @@ import numpy as np
 import pytest
 from napari.settings import get_settings
 from napari.utils._proxies import PublicOnlyProxy
+from npe2 import PluginManifest
 from qtpy.QtWidgets import QDialog
 
 from napari_ovarian.errors import OvarianError
@@ -16,6 +18,7 @@ from napari_ovarian.slides import slide as slide_module
 from napari_ovarian.slides import viewing
 from napari_ovarian.slides.decoding import streaming
 from napari_ovarian.slides.opening import open_slide
+from napari_ovarian.slides.suffixes import READABLE
 from tests.slides import made_files as made
 
 RGB = made.texture()
@@ -120,3 +123,13 @@ def test_a_landmark_is_drawn_where_it_lies(make_napari_viewer, qtbot, tmp_path, 
         viewer.scene.camera.center = layer.data_to_world((1019.5, 5019.5))
         viewer.scene.camera.zoom = zoom
         qtbot.waitUntil(lambda zoom=zoom: check(zoom), timeout=20_000)
+
+
+def test_the_manifest_offers_the_reader_every_slide():
+    (reader,) = PluginManifest.from_file(
+        files("napari_ovarian") / "napari.yaml"
+    ).contributions.readers
+    others = set(reader.filename_patterns) - {f"*{suffix}" for suffix in READABLE}
+    regions = {"*.geojson", "*.geojson.gz", "*.geojson.zip", "*.json", "*.xml", "*.ndpa", "*.csv"}
+    assert others == {*regions, "*.dzi[?]*"}
+    assert len(reader.filename_patterns) == len(READABLE) + len(others)

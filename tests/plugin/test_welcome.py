@@ -3,13 +3,12 @@ from pathlib import Path
 import napari
 import pytest
 from napari.utils.notifications import Notification
-from qtpy.QtCore import QMimeData, QPointF, Qt, QUrl
-from qtpy.QtGui import QDropEvent
 
 from napari_ovarian import storage
 from napari_ovarian.errors import OvarianError
 from napari_ovarian.plugin import launch, samples
-from napari_ovarian.plugin.welcome import BLIND, Welcome
+from napari_ovarian.plugin.welcome import Welcome
+from tests.plugin.gestures import drop
 
 
 @pytest.fixture
@@ -18,13 +17,6 @@ def welcome(viewer, pane, monkeypatch):
     pane.widget.show_welcome_screen = True
     launch.open_window()
     return pane.window.findChild(Welcome)
-
-
-def drop(pane, *paths):
-    files = QMimeData()
-    files.setUrls([QUrl.fromLocalFile(str(path)) for path in paths])
-    plain = Qt.DropAction.CopyAction, files, Qt.MouseButton.LeftButton, Qt.KeyboardModifier(0)
-    pane.widget.dropEvent(QDropEvent(QPointF(9, 9), *plain))
 
 
 def test_dropped_files_open_without_a_question(welcome, station, pane, slides, tmp_path, qtbot):
@@ -76,12 +68,11 @@ def test_no_file_opens_during_a_blind_read(welcome, station, pane, slides, qtbot
     worklist.begin("A")
     qtbot.waitUntil(lambda: worklist.case is not None, timeout=30_000)
     slide = pane.state.slide
-    pane.state.message.connect((said := []).append)
 
     drop(pane, slides["HGSC"])
     drop(pane, slides["HGSC"], slides["MC"])
-    pane.widget._qt_open([str(slides["HGSC"])], stack=True)  # as with Shift held
-    assert said == [BLIND] * 3
     assert worklist.blind and pane.state.slide is slide and len(pane.viewer.layers) == 1
+    assert not welcome.slide.isEnabled()
     worklist.change_reader()
     qtbot.waitUntil(lambda: worklist.jobs.idle, timeout=60_000)
+    assert welcome.slide.isEnabled()

@@ -33,20 +33,46 @@ def replace_welcome(qt_viewer: QtViewer, page: QWidget) -> None:
     QGridLayout(welcome).addWidget(page, 0, 0, Qt.AlignmentFlag.AlignCenter)
 
 
-def open_files_first(qt_viewer: QtViewer, try_to_open: Callable[[list[str], bool], bool]) -> None:
+def open_files_first(qt_viewer: QtViewer, try_to_open: Callable[[list[str]], bool]) -> None:
     """Offer a function the files that are dropped or chosen, before napari asks for a reader.
 
-    It is also told whether the user asked for one of napari's own ways of opening, such as a stack.
+    It is passed over if the user asked for one of napari's own ways of opening, such as a stack.
     """
     napari_open = qt_viewer._qt_open
 
     def open_files(
         filenames: list[str], stack: Any, choose_plugin: bool = False, **kw: Any
     ) -> None:
-        if not try_to_open(filenames, bool(stack or choose_plugin or kw)):
+        if stack or choose_plugin or kw or not try_to_open(filenames):
             napari_open(filenames, stack, choose_plugin, **kw)
 
     qt_viewer._qt_open = open_files  # type: ignore[method-assign, assignment]
+
+
+def refuse_files_if(qt_viewer: QtViewer, refuses: Callable[[], bool]) -> None:
+    """Ask a function before napari's dialog lists any files, and before napari opens any."""
+    ask, napari_open = qt_viewer._open_file_dialog_uni, qt_viewer._qt_open
+
+    def ask_for_files(caption: str) -> list[str]:
+        return [] if refuses() else ask(caption)
+
+    def open_files(*arguments: Any, **keywords: Any) -> None:
+        if not refuses():
+            napari_open(*arguments, **keywords)
+
+    qt_viewer._open_file_dialog_uni = ask_for_files  # type: ignore[method-assign]
+    qt_viewer._qt_open = open_files  # type: ignore[method-assign]
+
+
+def check_new_layers(layers: LayerList, check: Callable[[Layer], None]) -> None:
+    """Show a function each layer before it is added. It may raise an error to keep it out."""
+    insert = layers.insert
+
+    def checked(index: int, value: Layer) -> None:
+        check(value)
+        insert(index, value)
+
+    layers.insert = checked  # type: ignore[method-assign]
 
 
 def before_each_frame(qt_viewer: QtViewer, callback: Callable[[object], None]) -> None:

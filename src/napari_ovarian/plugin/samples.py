@@ -26,7 +26,7 @@ def ovary() -> list[Any]:
     """The Pathology Atlas's ovarian slide, read from its server as it is viewed."""
     layers = layers_of(ovary_slide())
     if viewer := napari.current_viewer():
-        show_ovary_caption(viewer)
+        caption_ovary(viewer)
     return layers
 
 
@@ -55,16 +55,17 @@ def real_slide() -> list[Any]:
     return layers_of(open_slide(path))
 
 
-def show_ovary_caption(viewer: napari.Viewer) -> None:
-    """Write in a corner of the canvas for as long as the ovarian sample is open."""
-    overlay = viewer.canvas.overlays.text
+def caption_ovary(viewer: napari.Viewer) -> None:
+    """Once the ovarian sample has been added, write in a corner of the canvas until it goes."""
+    overlay, events = viewer.canvas.overlays.text, viewer.layers.events
 
-    def hide_when_closed() -> None:
+    def update() -> None:
         slides = filter(None, (layer.metadata.get("slide") for layer in viewer.layers))
-        if not any(str(slide.path) == OVARY_URL for slide in slides):
-            overlay.visible = False
-            viewer.layers.events.removed.disconnect(hide_when_closed)
+        overlay.visible = any(str(slide.path) == OVARY_URL for slide in slides)
+        if not overlay.visible:
+            events.inserted.disconnect(update)
+            events.removed.disconnect(update)
 
     overlay.update({"text": OVARY_CAPTION, "position": "bottom_left", "font_size": 7, "box": True})
-    overlay.visible = True
-    viewer.layers.events.removed.connect(hide_when_closed)
+    events.inserted.connect(update)
+    events.removed.connect(update)

@@ -12,22 +12,15 @@ from napari_ovarian.plugin import samples
 from napari_ovarian.plugin.jobs import Jobs
 from napari_ovarian.plugin.reader import get_reader
 from napari_ovarian.plugin.widgets import file_dialogs
-from napari_ovarian.plugin.widgets.basic import Text, button, column
+from napari_ovarian.plugin.widgets.basic import Text, button, column, keep_updated
 from napari_ovarian.plugin.workstation import Workstation
 from napari_ovarian.slides.opening import is_slide, open_slide
 from napari_ovarian.slides.slide import Slide
+from napari_ovarian.slides.suffixes import READABLE
 from napari_ovarian.slides.unsupported import refuse_if_unsupported
 from napari_ovarian.workflows.results_folder import ResultsFolder
 
-SUFFIXES = (
-    *(".svs", ".ndpi", ".mrxs", ".scn", ".bif", ".czi", ".vsi", ".isyntax", ".dcm", ".dzi"),
-    *(".tif", ".tiff", ".qptiff", ".vms", ".png", ".jpg", ".jpeg"),
-)
 DROP = "You can also drop a slide, a folder of slides or a table of them on this window."
-BLIND = (
-    "Files cannot be opened during a blind read. Commit a diagnosis, or press Close in "
-    "the List tab to leave the worklist."
-)
 WIDTH = 340
 
 
@@ -47,16 +40,13 @@ class Welcome(QWidget):
         column(self, Text("napari-ovarian", "headline"), Text("For research use only."), *parts)
         self.setFixedWidth(WIDTH)
         self.jobs.failed.connect(self._on_failure)
-        self.jobs.ticked.connect(self._update)
+        keep_updated(self._update, self.jobs.ticked, self._station.worklist.changed)
 
-    def open(self, paths: Sequence[str], for_napari: bool = False) -> bool:
+    def open(self, paths: Sequence[str]) -> bool:
         """Open what is ours, without asking which reader to use. False leaves it to napari."""
         self.problem.set()
-        if self._station.worklist.blind:  # The file might be the case's own immunostain.
-            self._say(BLIND)
+        if self._station.guard.refuses():
             return True
-        if for_napari:
-            return False
         try:
             if len(paths) > 1 and all(map(is_slide, paths)):
                 self._open_side_by_side(paths)
@@ -90,7 +80,7 @@ class Welcome(QWidget):
                 self._on_failure("", error)
 
     def _choose_slide(self) -> None:
-        if path := file_dialogs.file_to_open(self, "Open a slide", "Slide", *SUFFIXES):
+        if path := file_dialogs.file_to_open(self, "Open a slide", "Slide", *READABLE):
             self.open_or_refuse([str(path)])
 
     def _choose_worklist(self) -> None:
@@ -109,11 +99,12 @@ class Welcome(QWidget):
         self._update()
 
     def _show_sample(self, slide: Slide) -> None:
-        if not self._viewer.layers:  # The user may have opened something while waiting.
+        if self.isEnabled() and not self._viewer.layers:  # The user may have moved on meanwhile.
+            samples.caption_ovary(self._viewer)
             self._station.open(slide)
-            samples.show_ovary_caption(self._viewer)
 
     def _update(self) -> None:
+        self.setEnabled(not self._station.worklist.blind)  # A case may have no slide to show.
         self.sample.setEnabled(not self.jobs.running())
 
     def _on_failure(self, job: str, error: Exception) -> None:

@@ -6,6 +6,7 @@ import napari
 from qtpy.QtCore import QObject
 
 from napari_ovarian.diagnosis.result import Result
+from napari_ovarian.plugin.controllers.blind_guard import BlindGuard
 from napari_ovarian.plugin.controllers.panes import Panes
 from napari_ovarian.plugin.controllers.ranking import RankingController
 from napari_ovarian.plugin.controllers.side_by_side.bar import AlignmentBar
@@ -27,6 +28,7 @@ class Workstation(QObject):
         super().__init__(main_window(viewer))
         self.pane = Pane(main_qt_viewer(viewer), main_window(viewer))
         self.worklist = WorklistController(self.pane)
+        self.guard = BlindGuard(self.pane, self.worklist)
         self.panes = Panes(self.pane, self.worklist)
         self.alignment_bar = AlignmentBar(self.panes)
         self.ranking = RankingController(self.panes, self.worklist)
@@ -35,6 +37,7 @@ class Workstation(QObject):
         self.worklist.worklist_changed.connect(self.pane.places.clear)
 
     def open(self, slide: Slide | str | Path) -> None:
+        self.guard.check()
         self.pane.open(slide)
 
     def open_beside(self, slide: Slide | str | Path) -> None:
