@@ -41,6 +41,13 @@ def test_a_layer_equals_plain_numpy_in_every_bit(shape, kind):
     assert len(np.unique(codes)) > 10
 
 
+def test_a_step_of_one_gives_the_codes_between():
+    below, *learnt = layer((9, 13), 3, 32, 64)
+    codes = Layer(*learnt).encode(below, step=1)
+    for y, x in np.ndindex(2, 2):
+        np.testing.assert_array_equal(codes[y::2, x::2], plain(below[y:, x:], *learnt))
+
+
 @pytest.mark.parametrize("weight", [-128, 127])
 def test_the_largest_products_do_not_saturate(weight):
     filters = np.full((3, 3, 96, 32), weight, np.int8)
@@ -85,6 +92,7 @@ def test_plainer_processors_give_the_same_codes(tmp_path, instructions, features
         "from napari_ovarian.features.kernels.byte_lanes import INSTRUCTIONS\n"
         f"assert INSTRUCTIONS == {instructions!r}\n"
         "for kind in LAYERS: test_a_layer_equals_plain_numpy_in_every_bit((18, 61), kind)\n"
+        "test_a_step_of_one_gives_the_codes_between()\n"
         "for weight in -128, 127: test_the_largest_products_do_not_saturate(weight)"
     )
     plainer = {

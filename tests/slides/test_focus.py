@@ -51,7 +51,7 @@ def test_blurred_glass_and_flat_colour_are_not_out_of_focus(data):
 @pytest.mark.parametrize("lag", [1, 2])
 def test_the_kernel_measures_each_cell_by_its_own_pixels(lag):
     rgb = np.random.default_rng(0).integers(0, 256, (48, 72, 3), np.uint8)
-    measured = focus._measure(rgb.reshape(48, -1), 24, lag)
+    measured = focus._measure(rgb, 24, lag)
     for row, column in np.ndindex(2, 3):
         red, green, blue = np.moveaxis(rgb[24 * row :, 24 * column :][:24, :24].astype(int), 2, 0)
         up, down, left, right = (np.roll(green, by, axis) for axis in (0, 1) for by in (lag, -lag))

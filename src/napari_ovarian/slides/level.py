@@ -54,7 +54,7 @@ class Level:
 
     `extent` is the slide's size in this level's pixels. It is less than the shape where the last
     row or column lies partly beyond the slide. `stored` says which tiles the file holds, if the
-    reader knows that.
+    reader knows that. `decode_reduced(factor, row, column)` gives a JPEG tile at a smaller size.
     """
 
     def __init__(
@@ -64,12 +64,14 @@ class Level:
         decode: Callable[[int, int], Pixels],
         extent: tuple[float, float] | None = None,
         stored: np.ndarray | None = None,
+        decode_reduced: Callable[[int, int, int], Pixels] | None = None,
     ) -> None:
         self.shape = shape
         self.extent = extent or shape
         self.tile_shape = tile_shape
         self.stored = stored
         self.decode = decode
+        self.decode_reduced = decode_reduced
         self._owner = object()  # With `self` as the key, cached tiles would keep a file open.
 
     def tile(self, row: int, column: int) -> Pixels:
@@ -168,6 +170,20 @@ def unpadded(shape: Shape, downsample: float) -> tuple[Shape, tuple[float, float
     """The shape and extent of a reduced level, without any padding that the file adds to it."""
     extent = shape[0] / downsample, shape[1] / downsample
     return (math.ceil(extent[0]), math.ceil(extent[1])), extent
+
+
+def with_reduced(stored: list[Level]) -> list[Level]:
+    """A file's levels, and between its first two, those that decoding the first can give."""
+    finest, *coarser = stored
+    levels = [finest]
+    for factor in 2, 4, 8:
+        shape, extent = unpadded(finest.shape, factor)
+        (down, more_down), (across, more) = (divmod(side, factor) for side in finest.tile_shape)
+        is_needed = not coarser or max(shape) > 1.1 * max(coarser[0].shape)
+        if finest.decode_reduced and is_needed and not (more_down or more):
+            decode = partial(finest.decode_reduced, factor)
+            levels.append(Level(shape, (down, across), decode, extent))
+    return levels + coarser
 
 
 def resized(finer: Level, shape: Shape) -> Level:

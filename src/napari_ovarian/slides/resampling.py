@@ -22,15 +22,18 @@ def resample(
     level: Level, step: tuple[float, float], rows: np.ndarray, columns: np.ndarray
 ) -> Pixels:
     """Rows and columns of the raster whose pixels are each `step` of the level's."""
-    top, bottom, first_rows, row_weights = _footprints(rows, step[0], level.shape[0])
-    left, right, first_columns, column_weights = _footprints(columns, step[1], level.shape[1])
-    down, across = range(top, bottom), range(left, right)
+    down, first_rows, row_weights = _footprints(rows, step[0], level.shape[0])
+    across, first_columns, column_weights = _footprints(columns, step[1], level.shape[1])
     if len(down) * len(across) > MOST_SOURCE_PIXELS and len(rows) * len(columns) > 1:
         return _in_halves(level, step, rows, columns)
     source = level.read(down, across)
+    if all(map(_is_near_one, step)):
+        gaps = None if source.gaps is None else _picked(source.gaps, first_rows, first_columns)
+        return Pixels(_picked(source.rgb, first_rows, first_columns), gaps)
     rgb = np.empty((len(rows), len(columns), 3), np.uint8)
+    line = np.zeros(3 * (len(across) + column_weights.shape[1]), np.uint32)
     weights = first_rows, row_weights, first_columns, column_weights
-    _average(source.rgb.reshape(len(down), -1), *weights, rgb.reshape(len(rows), -1))
+    _average(source.rgb.reshape(len(down), -1), *weights, line, rgb.reshape(len(rows), -1))
     if source.gaps is None:
         return Pixels(rgb)
     return Pixels(rgb, _worst(source.gaps, *weights))
@@ -71,31 +74,36 @@ def _joined(parts: list[Pixels], axis: int) -> Pixels:
     return Pixels(rgb, np.concatenate(gaps, axis))
 
 
-@numba.njit(nogil=True, cache=True)
 def _footprints(
     indices: np.ndarray, step: float, size: int
-) -> tuple[int, int, np.ndarray, np.ndarray]:
-    """The start and stop of the source pixels, each index's first among them, and its weights."""
-    taps = max(3, math.ceil(step) + 1)
-    first = np.empty(len(indices), np.int64)
-    weights = np.zeros((len(indices), taps), np.uint32)
-    stop = 0
-    for i, index in enumerate(indices):
-        low, width = index * step, step
-        if abs(step - 1) <= SLACK:  # Interpolation would blur some bands and not others.
-            low, width = np.floor(low + step / 2), 1.0
-        low = min(low, size - min(width, 1.0))
-        high = min(low + width, size)
-        first[i] = math.floor(low)
-        given = 0
-        for tap in range(taps):  # Rounding the running sum keeps the total exact.
-            reached = round(min((first[i] + tap + 1 - low) / (high - low), 1.0) * (1 << BITS))
-            weights[i, tap] = reached - given
-            if reached > given:
-                stop = max(stop, first[i] + tap + 1)
-            given = reached
+) -> tuple[range, np.ndarray, np.ndarray]:
+    """The source pixels that are needed, each index's first among them, and its weights."""
+    low, width = indices * step, step
+    if _is_near_one(step):  # Interpolation would blur some bands and not others.
+        low, width = np.floor(low + step / 2), 1.0
+    low = np.minimum(low, size - min(width, 1.0))[:, None]
+    first = low.astype(np.int64)
+    ends = first + np.arange(1, max(3, math.ceil(step) + 1) + 1)
+    # Rounding the running sum keeps the total exact.
+    shares = np.minimum((ends - low) / (np.minimum(low + width, size) - low), 1.0)
+    weights = np.rint(shares * (1 << BITS)).astype(np.uint32)
+    weights[:, 1:] -= weights[:, :-1]
     start = first.min()
-    return start, stop, first - start, weights
+    return range(start, ends[weights > 0].max()), first[:, 0] - start, weights
+
+
+def _is_near_one(step: float) -> bool:
+    return abs(step - 1) <= SLACK
+
+
+def _picked(image: np.ndarray, rows: np.ndarray, columns: np.ndarray) -> np.ndarray:
+    """Most neighbours stay together, so runs are copied, and not single pixels."""
+    for axis, indices in enumerate((rows, columns)):
+        if len(breaks := np.flatnonzero(indices[1:] != indices[:-1] + 1)):
+            runs = np.split(indices, breaks + 1)
+            before = (slice(None),) * axis
+            image = np.concatenate([image[*before, run[0] : run[-1] + 1] for run in runs], axis)
+    return image
 
 
 @numba.njit(nogil=True, cache=True)
@@ -105,6 +113,7 @@ def _average(
     row_weights: np.ndarray,
     first_columns: np.ndarray,
     column_weights: np.ndarray,
+    line: np.ndarray,
     out: np.ndarray,
 ) -> None:
     """Average down and then across, on rows of interleaved RGB.
@@ -113,7 +122,6 @@ def _average(
     numba's check for negative ones.
     """
     width, last = source.shape[1], len(source) - 1
-    line = np.zeros(width + 3 * column_weights.shape[1], np.uint32)
     half, shift = np.uint64(1 << (2 * BITS - 1)), np.uint64(2 * BITS)
     for i in range(len(first_rows)):
         y = first_rows[i]

@@ -14,7 +14,7 @@ from napari_ovarian.slides.cache import DAMAGED, Pixels
 from napari_ovarian.slides.display import LevelArray, display_levels, shown
 from napari_ovarian.slides.fingerprint import file_fingerprint, fingerprint
 from napari_ovarian.slides.fluorescence import is_fluorescence
-from napari_ovarian.slides.level import Level, Shape
+from napari_ovarian.slides.level import Level, Shape, with_reduced
 from napari_ovarian.slides.likeness import likeness
 from napari_ovarian.slides.location import Location
 from napari_ovarian.slides.pixel_size import PixelSize, given, recall
@@ -33,6 +33,7 @@ class Slide:
         self.path = path
         self.source = source
         self.shape: Shape = source.levels[0].shape
+        self._decoded = with_reduced(source.levels)
         self.stored_levels = 1 if source.flat else len(source.levels)
         self.pixel_size, self.mpp_source = pixel_size
         self.absolute_path = path.absolute()  # The working directory may change.
@@ -89,7 +90,7 @@ class Slide:
     @cached_property
     def pyramid(self) -> list[Level]:
         """The levels for display: one at every factor of 2, with the colour profile applied."""
-        return display_levels(self.source.levels, self.source.profile)
+        return display_levels(self._decoded, self.source.profile)
 
     @cached_property
     def levels(self) -> list[Any]:
@@ -127,14 +128,14 @@ class Slide:
         down, across = (mpp / side for side in self.known_pixel_size())
         rows = mirrored(top, height, max(1, round(self.shape[0] / down)))
         columns = mirrored(left, width, max(1, round(self.shape[1] / across)))
-        rgb, gaps = resample(*self._fine_enough(self.source.levels, (down, across)), rows, columns)
+        rgb, gaps = resample(*self._fine_enough(self._decoded, (down, across)), rows, columns)
         damaged = None if gaps is None else gaps == DAMAGED
         return rgb, damaged if damaged is not None and damaged.any() else None
 
     def overview(self, shape: Shape) -> Pixels:
         """The whole slide as stored, averaged to a shape."""
         step = self.shape[0] / shape[0], self.shape[1] / shape[1]
-        return resample_whole(*self._fine_enough(self.source.levels, step), shape)
+        return resample_whole(*self._fine_enough(self._decoded, step), shape)
 
     def thumbnail(self, size: int) -> np.ndarray:
         return self.picture(0, 0, *self.shape, size)
@@ -171,7 +172,7 @@ class Slide:
         return is_fluorescence(sampled_pixels(self.source.levels[-1])[1])
 
     def close(self) -> None:
-        for level in {*self.source.levels, *vars(self).get("pyramid", ())}:
+        for level in {*self._decoded, *vars(self).get("pyramid", ())}:
             level.forget()
         self.source.close()
 

@@ -3,7 +3,6 @@
 NumPy's matrix products took 2.5 times as long for the maps of one patch.
 """
 
-import math
 from typing import Any
 
 import numba
@@ -42,22 +41,16 @@ def weighted_sums(
     components, length = means.shape
     terms = 2 * length + 1
     # The kernel works in whole runs of lanes and in sixes of rows, so it gets padded matrices.
-    weights = _zeroed(terms + -terms % 6, components + -components % LANES)
+    weights = aligned((terms + -terms % 6, components + -components % LANES))
     weights[terms - 1] = _IMPOSSIBLE
     weights[:terms, :components] = np.column_stack([means / variances, -0.5 / variances, bias]).T
-    axes = _zeroed(descriptors.shape[2], length + -length % LANES)
+    axes = aligned((descriptors.shape[2], length + -length % LANES))
     axes[:, :length] = learnt["axes"]
-    sums = _zeroed(*bins, *weights.shape)
-    scratch = _zeroed(_RUN, axes.shape[1]), _zeroed(_RUN, weights.shape[1])
+    sums = aligned((*bins, *weights.shape))
+    scratch = aligned((_RUN, axes.shape[1])), aligned((_RUN, weights.shape[1]))
     descriptors = np.ascontiguousarray(descriptors, np.float32)
     _accumulate(descriptors, axes, learnt["centre"].reshape(length), weights, *scratch, sums)
     return sums[..., :terms, :components]
-
-
-def _zeroed(*shape: int) -> np.ndarray:
-    memory = aligned(math.prod(shape))
-    memory[:] = 0
-    return memory.reshape(shape)
 
 
 @_kernel

@@ -11,13 +11,13 @@ from typing import Any
 
 from llvmlite import binding, ir
 from numba import types
-from numba.extending import models, register_model
 
 from napari_ovarian.features.kernels.simd import (
     FEATURES,
     LANES,
     PROCESSOR,
     TRIPLE,
+    Lanes,
     address,
     call,
     has,
@@ -94,52 +94,44 @@ _CHOICES: list[tuple[bool, str, int, Callable[..., Any]]] = [
     (_has_arm_dot_product(), "Arm dot product", 4, _arm),
     (True, "portable", 4, _portable),
 ]
-INSTRUCTIONS, _WIDTH, _add_products = next(choice[1:] for choice in _CHOICES if choice[0])
-_SUMS, _FLOATS = _integers(32, LANES), ir.VectorType(ir.FloatType(), LANES)
-
-
-class _Sums(types.Type):
-    pass
-
-
-_sums = _Sums("Sums")
-register_model(_Sums)(lambda manager, kind: models.PrimitiveModel(manager, kind, _SUMS))
+INSTRUCTIONS, WIDTH, _add_products = next(choice[1:] for choice in _CHOICES if choice[0])
+SUMS, _FLOATS = Lanes(types.int32), Lanes(types.float32).vector
 
 
 @intrinsic
 def no_sums(typing: Any) -> Any:
-    return _sums(), lambda *_: _SUMS(None)
+    return SUMS(), lambda *_: SUMS.vector(None)
 
 
-@intrinsic
-def add_products(typing: Any, sums: Any, codes: Any, at: Any, filters: Any, start: Any) -> Any:
-    """Four uint8 codes times each lane's four int8 weights. Both are found by a flat index."""
+def accumulation(add: Callable[..., Any]) -> Any:
+    """An intrinsic that adds to each lane's sum the products of 32 bits of codes and of weights.
 
-    def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
-        four = address(context, builder, codes, ir.IntType(32), *arguments[1:3])
-        register = _integers(8, 4 * _WIDTH)
-        fours = builder.bitcast(
-            in_every_lane(builder, builder.load(four, align=1), _WIDTH), register
-        )
-        first, parts = address(context, builder, filters, register, *arguments[3:]), []
-        for k in range(LANES // _WIDTH):
-            weights = builder.load(builder.gep(first, [ir.IntType(32)(k)]), align=1)
-            part = _pick(builder, arguments[0], arguments[0], range(k * _WIDTH, (k + 1) * _WIDTH))
-            parts.append(_add_products(builder, part, fours, weights))
-        while parts[1:]:
-            both = range(2 * parts[0].type.count)
-            parts = [_pick(builder, parts[k], parts[k + 1], both) for k in range(0, len(parts), 2)]
-        return parts[0]
+    The codes are the same in every lane. Both are found by a flat index.
+    """
 
-    return _sums(_sums, codes, types.intp, filters, types.intp), emit
+    @intrinsic
+    def accumulate(typing: Any, sums: Any, codes: Any, at: Any, filters: Any, start: Any) -> Any:
+        def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+            word = address(context, builder, codes, ir.IntType(32), *arguments[1:3])
+            bits = filters.dtype.bitwidth
+            register = _integers(bits, 32 * WIDTH // bits)
+            words = in_every_lane(builder, builder.load(word, align=1), WIDTH)
+            first, parts = address(context, builder, filters, register, *arguments[3:]), []
+            for k in range(LANES // WIDTH):
+                weights = builder.load(builder.gep(first, [ir.IntType(32)(k)]), align=1)
+                part = _pick(builder, arguments[0], arguments[0], range(k * WIDTH, (k + 1) * WIDTH))
+                parts.append(add(builder, part, builder.bitcast(words, register), weights))
+            while parts[1:]:
+                both, pairs = range(2 * parts[0].type.count), range(0, len(parts), 2)
+                parts = [_pick(builder, parts[k], parts[k + 1], both) for k in pairs]
+            return parts[0]
+
+        return SUMS(SUMS, codes, types.intp, filters, types.intp), emit
+
+    return accumulate
 
 
-@intrinsic
-def larger(typing: Any, a: Any, b: Any) -> Any:
-    def emit(context: Any, builder: Any, signature: Any, pair: Any) -> Any:
-        return builder.select(builder.icmp_signed(">", *pair), *pair)
-
-    return _sums(_sums, _sums), emit
+add_products = accumulation(_add_products)  # of four uint8 codes and four int8 weights
 
 
 @intrinsic
@@ -156,8 +148,8 @@ def store_codes(typing: Any, codes: Any, at: Any, sums: Any, shrinkage: Any, sta
         )
         for test, limit in (">", _FLOATS(0.0)), ("<", _FLOATS(float(LARGEST_CODE))):
             values = builder.select(builder.fcmp_ordered(test, values, limit), values, limit)
-        whole = builder.fptosi(builder.fadd(values, _FLOATS(0.5)), _SUMS)
+        whole = builder.fptosi(builder.fadd(values, _FLOATS(0.5)), SUMS.vector)
         small = builder.trunc(whole, _integers(8, LANES))
         builder.store(small, address(context, builder, codes, small.type, *arguments[:2]), align=1)
 
-    return types.void(codes, types.intp, _sums, shrinkage, types.intp), emit
+    return types.void(codes, types.intp, SUMS, shrinkage, types.intp), emit

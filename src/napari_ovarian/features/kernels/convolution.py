@@ -9,14 +9,14 @@ from typing import Any
 import numba
 import numpy as np
 
+from napari_ovarian.features.kernels import winograd
 from napari_ovarian.features.kernels.byte_lanes import (
     LARGEST_CODE,
     add_products,
-    larger,
     no_sums,
     store_codes,
 )
-from napari_ovarian.features.kernels.simd import LANES, aligned
+from napari_ovarian.features.kernels.simd import LANES, aligned, larger
 
 # Optical density. The offset keeps noise in the darkest pixels small.
 DENSITY = -np.log((np.arange(256) + 16) / 271).astype(np.float32)
@@ -39,7 +39,7 @@ class Filters:
         filters = np.pad(filters, [(0, 0), (0, 0), (0, -inputs % 4), (0, 0)])
         self.inputs = filters.shape[2]
         panels = filters.reshape(-1, 4, self.outputs // LANES, LANES).transpose(2, 0, 3, 1)
-        self._panels = aligned(panels.size // 4).view(np.int8).reshape(panels.shape)
+        self._panels = aligned(panels.shape, np.int8)
         self._panels[:] = panels
         pair = np.stack([gains, thresholds], dtype=np.float32).reshape(2, len(panels), LANES)
         self._shrinkage = np.ascontiguousarray(pair.swapaxes(0, 1))
@@ -47,6 +47,11 @@ class Filters:
 
 class Layer(Filters):
     sizes = 1, 3
+
+    def __init__(self, filters: np.ndarray, gains: np.ndarray, thresholds: np.ndarray) -> None:
+        super().__init__(filters, gains, thresholds)
+        suited = self.size == 3 and winograd.suits(filters.shape[2])
+        self._winograd = winograd.Winograd(filters, self._shrinkage) if suited else None
 
     def encode(self, below: np.ndarray, step: int = 2) -> np.ndarray:
         """Pooled 3 × 3 filters give a code of 4 × 4 places at every `step`; 1 × 1 ones, of each."""
@@ -57,7 +62,9 @@ class Layer(Filters):
             raise ValueError(f"the filters do not fit a map of {below.shape}")
         codes = np.empty((height, width, self.outputs), np.uint8)
         below = np.ascontiguousarray(below, np.uint8)
-        if self.size == 3:
+        if self._winograd:
+            self._winograd.encode(below, step, codes)
+        elif self.size == 3:
             _encode_pooled(below, step, self._panels, self._shrinkage, codes)
         else:
             _encode_points(below, self._panels, self._shrinkage, codes)
@@ -66,17 +73,17 @@ class Layer(Filters):
 
 def density_codes(image: np.ndarray) -> np.ndarray:
     """A uint8 RGB image as the first layer's map, with an empty fourth channel."""
-    codes = _densities(np.ascontiguousarray(image).reshape(-1))
-    return codes.reshape(*image.shape[:2], 4)
+    codes = np.empty((*image.shape[:2], 4), np.uint8)
+    _densities(np.ascontiguousarray(image).reshape(-1), codes.reshape(-1))
+    return codes
 
 
 @_kernel
-def _densities(values: np.ndarray) -> np.ndarray:
-    codes = np.zeros(len(values) // 3 * 4, np.uint8)
+def _densities(values: np.ndarray, codes: np.ndarray) -> None:
     for pixel in range(len(values) // 3):
         for channel in range(3):
             codes[4 * pixel + channel] = DENSITY_CODES[values[3 * pixel + channel]]
-    return codes
+        codes[4 * pixel + 3] = 0
 
 
 @numba.njit(inline="always")

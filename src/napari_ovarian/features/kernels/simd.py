@@ -1,19 +1,21 @@
-"""A run of float32 lanes that numba keeps in vector registers.
+"""A run of numbers that numba keeps in vector registers.
 
 The compiler will not hold a block of sums in registers by itself, and BLAS spends more on
 packing our small matrices than on multiplying them. LLVM maps these operations to whichever
 vector instructions the processor has. Nothing here checks bounds.
 """
 
+import math
 import operator
 from typing import Any
 
 import numpy as np
 from llvmlite import ir
-from numba import extending, njit, types
+from numba import extending, types
 from numba.core import cgutils
 from numba.core.registry import cpu_target
-from numba.extending import models, overload, register_model
+from numba.extending import lower_builtin, models, register_model, type_callable
+from numpy.typing import DTypeLike
 
 TRIPLE, PROCESSOR, FEATURES = cpu_target.target_context.codegen().magic_tuple()
 
@@ -23,7 +25,6 @@ def has(feature: str) -> bool:
 
 
 LANES = 32 if has("avx512f") else 16  # six runs of sums, and their operands, fit in the registers
-_VECTOR = ir.VectorType(ir.FloatType(), LANES)
 
 
 def intrinsic(definition: Any) -> Any:
@@ -31,19 +32,28 @@ def intrinsic(definition: Any) -> Any:
     return extending.intrinsic(definition)
 
 
-@njit(nogil=True, cache=True)
-def aligned(size: int) -> np.ndarray:
-    """Empty float32 memory. Lanes that straddle two cache lines take twice as long to load."""
-    memory = np.empty(size + 16, np.float32)
-    return memory[-np.intp(memory.ctypes.data) % 64 // 4 :][:size]
+def aligned(shape: tuple[int, ...], dtype: DTypeLike = np.float32) -> np.ndarray:
+    """Zeroed memory. Lanes that straddle two cache lines take twice as long to load."""
+    size, item = math.prod(shape), np.dtype(dtype).itemsize
+    memory = np.zeros(size + 64 // item, dtype)
+    return memory[-memory.ctypes.data % 64 // item :][:size].reshape(shape)
 
 
-class _Lanes(types.Type):
-    pass
+class Lanes(types.Type):
+    """`LANES` numbers of one kind, which can be added and subtracted."""
+
+    def __init__(self, number: Any) -> None:
+        super().__init__(f"Lanes({number})")
+        self.number = number
+
+    @property
+    def vector(self) -> Any:
+        whole = isinstance(self.number, types.Integer)
+        return ir.VectorType(ir.IntType(self.number.bitwidth) if whole else ir.FloatType(), LANES)
 
 
-_lanes = _Lanes("Lanes")
-register_model(_Lanes)(lambda manager, kind: models.PrimitiveModel(manager, kind, _VECTOR))
+register_model(Lanes)(lambda manager, kind: models.PrimitiveModel(manager, kind, kind.vector))
+_FLOATS = Lanes(types.float32)
 
 
 def address(context: Any, builder: Any, kind: Any, to: Any, array: Any, index: Any) -> Any:
@@ -65,65 +75,66 @@ def in_every_lane(builder: Any, value: Any, lanes: int) -> Any:
 
 @intrinsic
 def load(typing: Any, array: Any, index: Any) -> Any:
-    """The lanes that start at a flat index of a contiguous float32 array."""
+    """The lanes that start at a flat index of a contiguous array."""
+    lanes = Lanes(array.dtype)
 
     def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
-        return builder.load(address(context, builder, array, _VECTOR, *arguments), align=4)
+        return builder.load(address(context, builder, array, lanes.vector, *arguments), align=1)
 
-    return _lanes(array, types.intp), emit
+    return lanes(array, types.intp), emit
 
 
 @intrinsic
 def store(typing: Any, array: Any, index: Any, lanes: Any) -> Any:
     def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
-        target = address(context, builder, array, _VECTOR, *arguments[:2])
-        builder.store(arguments[2], target, align=4)
+        target = address(context, builder, array, lanes.vector, *arguments[:2])
+        builder.store(arguments[2], target, align=1)
 
-    return types.void(array, types.intp, _lanes), emit
+    return types.void(array, types.intp, Lanes(array.dtype)), emit
 
 
 @intrinsic
 def spread(typing: Any, array: Any, index: Any) -> Any:
-    """The value at a flat index, in every lane."""
+    """The float at a flat index, in every lane."""
 
     def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
         value = builder.load(address(context, builder, array, ir.FloatType(), *arguments))
         return in_every_lane(builder, value, LANES)
 
-    return _lanes(array, types.intp), emit
+    return _FLOATS(array, types.intp), emit
 
 
 @intrinsic
 def zeros(typing: Any) -> Any:
-    return _lanes(), lambda *_: _VECTOR(None)
+    return _FLOATS(), lambda *_: _FLOATS.vector(None)
 
 
 @intrinsic
 def multiply_add(typing: Any, a: Any, b: Any, c: Any) -> Any:
     def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
-        return call(builder, f"llvm.fmuladd.v{LANES}f32", _VECTOR, *arguments)
+        return call(builder, f"llvm.fmuladd.v{LANES}f32", _FLOATS.vector, *arguments)
 
-    return _lanes(_lanes, _lanes, _lanes), emit
+    return _FLOATS(_FLOATS, _FLOATS, _FLOATS), emit
 
 
 @intrinsic
 def larger(typing: Any, a: Any, b: Any) -> Any:
     def emit(context: Any, builder: Any, signature: Any, pair: Any) -> Any:
-        return builder.select(builder.fcmp_ordered(">", *pair), *pair)
+        compare = builder.fcmp_ordered if a == _FLOATS else builder.icmp_signed
+        return builder.select(compare(">", *pair), *pair)
 
-    return _lanes(_lanes, _lanes), emit
+    return a(a, a), emit
 
 
 def _define(operation: Any, instruction: str) -> None:
-    @intrinsic
-    def apply(typing: Any, a: Any, b: Any) -> Any:
-        def emit(context: Any, builder: Any, signature: Any, pair: Any) -> Any:
-            return getattr(builder, instruction)(*pair)
+    @type_callable(operation)
+    def typed(context: Any) -> Any:
+        return lambda a, b: a if isinstance(a, Lanes) and a == b else None
 
-        return _lanes(_lanes, _lanes), emit
+    @lower_builtin(operation, Lanes, Lanes)
+    def emit(context: Any, builder: Any, signature: Any, pair: Any) -> Any:
+        return getattr(builder, "f" * (signature.return_type == _FLOATS) + instruction)(*pair)
 
-    overload(operation)(lambda a, b: (lambda a, b: apply(a, b)) if a == b == _lanes else None)
 
-
-_define(operator.add, "fadd")
-_define(operator.sub, "fsub")
+_define(operator.add, "add")
+_define(operator.sub, "sub")

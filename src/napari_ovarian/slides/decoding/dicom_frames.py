@@ -112,12 +112,19 @@ class Frames:
             raise unsupported_variant(self.path, "the DICOM", "its tiles do not lie on a grid")
         return tiles
 
-    def decode(self, frame: int) -> np.ndarray:
-        """Returns uint8 RGB. A damaged frame raises one of the `DECODING_ERRORS`."""
-        data, shape = self._bytes(frame), (*self.tile_shape, 3)
+    @property
+    def is_jpeg(self) -> bool:
+        return bool(self._syntax == JPEG)
+
+    def decode(self, frame: int, factor: int = 1) -> np.ndarray:
+        """Returns uint8 RGB. A damaged frame raises one of the `DECODING_ERRORS`.
+
+        Only JPEG can be reduced by a `factor`.
+        """
+        data, shape = self._bytes(frame), (*(side // factor for side in self.tile_shape), 3)
         ycbcr = self._colours.startswith("YBR_FULL")
-        if self._syntax == JPEG:
-            rgb = decode_jpeg(data, tagged_rgb=not ycbcr)
+        if self.is_jpeg:
+            rgb = decode_jpeg(data, tagged_rgb=not ycbcr, factor=factor)
         elif self._syntax in JPEG_2000:
             rgb = decode_jpeg2000(data, ycbcr)
         else:

@@ -6,23 +6,42 @@ import imagecodecs
 import numpy as np
 from PIL import Image
 
-START_OF_SCAN, END = b"\xff\xda", b"\xff\xd9"
+START, START_OF_SCAN, END = b"\xff\xd8", b"\xff\xda", b"\xff\xd9"
 STRAY_MARKER = re.compile(rb"\xff[^\x00\xff\xc4\xd0-\xd7\xda]")
 HUFFMAN_TABLES = re.compile(rb"\xff\xc4(..)", re.DOTALL)
 WIPED = bytes(64)
 # A JFIF or Adobe marker, or subsampled colour in the frame header, shows how colours are coded.
 STATES_COLOURS = re.compile(rb"JFIF\0|Adobe|\xff[\xc0-\xc2]\x00\x11.{7}[^\x11]", re.DOTALL)
+CODED_AS_RGB = b"\xff\xee\x00\x0eAdobe\x00\x64" + bytes(5)
 CODESTREAM, CHROMA_STEP_AT = b"\xff\x4f\xff\x51", 46  # the SIZ segment of JPEG 2000
 
 
-def decode_jpeg(data: bytes, tagged_rgb: bool, tables: bytes | None = None) -> np.ndarray:
-    """The tile's own header is believed before the file's tag, which is sometimes wrong."""
+def decode_jpeg(
+    data: bytes, tagged_rgb: bool, tables: bytes | None = None, factor: int = 1
+) -> np.ndarray:
+    """The tile's own header is believed before the file's tag, which is sometimes wrong.
+
+    A `factor` of 2, 4 or 8 gives the means of squares of pixels, sooner than the pixels themselves.
+    """
     if is_corrupt(data, tables):
         raise ValueError("corrupt JPEG data")
     rgb = tagged_rgb and not STATES_COLOURS.search(data, 0, data.find(START_OF_SCAN))
+    if factor > 1:
+        header = START + (CODED_AS_RGB if rgb else b"") + (tables or b"")[2:-2]
+        return _reduced(header + data[2:], factor)
     return imagecodecs.jpeg8_decode(
         data, tables=tables, colorspace="RGB" if rgb else None, outcolorspace="RGB"
     )
+
+
+def _reduced(data: bytes, factor: int) -> np.ndarray:
+    import cv2  # imagecodecs cannot reduce, and Pillow takes a fifth longer.
+
+    size = getattr(cv2, f"IMREAD_REDUCED_GRAYSCALE_{factor}")
+    flags = size | cv2.IMREAD_COLOR_RGB | cv2.IMREAD_IGNORE_ORIENTATION
+    if (rgb := cv2.imdecode(np.frombuffer(data, np.uint8), flags)) is None:
+        raise ValueError("corrupt JPEG data")
+    return rgb
 
 
 def decode_jpeg2000(data: bytes, tagged_ycbcr: bool) -> np.ndarray:

@@ -97,6 +97,13 @@ class Tiles:
                 raise truncated(path)
             if part.dataoffsets[-1] + part.databytecounts[-1] > part.parent.filehandle.size:
                 raise truncated(path)
+        # The tiles of an NDPI file are pieces of one JPEG image, with no markers of their own.
+        self._is_jpeg = page.compression in JPEG_CODECS and not page.jpegheader
+        self._is_rgb = page.photometric == PHOTOMETRIC.RGB and page.shaped[-1] == 3
+        is_ycbcr = page.photometric == PHOTOMETRIC.YCBCR and page.shaped[-1] == 3
+        self._is_colour_jpeg = (
+            self._is_jpeg and (self._is_rgb or is_ycbcr) and page.dtype == np.uint8
+        )
         # tifffile makes this on first use, and moves the file's position without taking its lock.
         self._decoder: Any = page.decode
 
@@ -110,7 +117,9 @@ class Tiles:
         part, first = self.parts[0]
         stored = np.array(part.databytecounts[first : first + self.count], bool)
         decode = partial(self._decode, white)
-        level = Level(shape, self.tile_shape, decode, extent, stored.reshape(-1, self.across))
+        stored = stored.reshape(-1, self.across)
+        reduced = self._decode_reduced if self._is_colour_jpeg and self.page.is_tiled else None
+        level = Level(shape, self.tile_shape, decode, extent, stored, reduced)
         if self.page.is_tiled or is_huge(shape):
             return level
         return FlatLevel(shape, lambda: level.assemble(range(shape[0]), range(shape[1]), decode))
@@ -142,6 +151,17 @@ class Tiles:
         alpha = premultiplied or extra == (EXTRASAMPLE.UNASSALPHA,)
         return to_pixels(samples, white, alpha and samples.shape[2] > 1, premultiplied)
 
+    def _decode_reduced(self, factor: int, row: int, column: int) -> Pixels:
+        (part, first), index = self.parts[0], row * self.across + column
+        shape = self.tile_shape[0] // factor, self.tile_shape[1] // factor
+        if (data := self._bytes(part, first + index)) is None:
+            return gap(shape, TRANSPARENT)
+        try:
+            rgb = decode_jpeg(data, self._is_rgb, part.jpegtables, factor)
+            return Pixels(self._large_enough(rgb, index, factor))
+        except DECODING_ERRORS:
+            return gap(shape, DAMAGED)
+
     def _samples(self, index: int) -> np.ndarray | None:
         """(height, width, samples), or None where the scanner stored no tile."""
         planes = []
@@ -154,20 +174,20 @@ class Tiles:
 
     def _decompress(self, data: bytes, part: Any, index: int) -> np.ndarray:
         page = self.page
-        # The tiles of an NDPI file are pieces of one JPEG image, with no markers of their own.
-        is_jpeg = page.compression in JPEG_CODECS and not page.jpegheader
-        is_rgb = page.photometric == PHOTOMETRIC.RGB and page.shaped[-1] == 3
         if page.compression == APERIO_YCBCR:
             samples = decode_jpeg2000(data, tagged_ycbcr=True)
-        elif is_jpeg and is_rgb:
+        elif self._is_jpeg and self._is_rgb:
             samples = decode_jpeg(data, tagged_rgb=True, tables=part.jpegtables)
-        elif is_jpeg and is_corrupt(data, part.jpegtables):
+        elif self._is_jpeg and is_corrupt(data, part.jpegtables):
             raise ValueError("corrupt JPEG data")
         else:
             tables = {"jpegtables": part.jpegtables, "jpegheader": page.jpegheader}
             return self._decoder(data, index, _fullsize=page.is_tiled, **tables)[0][0]
+        return self._large_enough(samples, index)
+
+    def _large_enough(self, samples: np.ndarray, index: int, factor: int = 1) -> np.ndarray:
         rows, columns = tile_box(self.shape, self.tile_shape, *divmod(index, self.across))
-        if len(samples) < len(rows) or samples.shape[1] < len(columns):
+        if factor * len(samples) < len(rows) or factor * samples.shape[1] < len(columns):
             raise ValueError("a tile of the wrong size")
         return samples
 

@@ -139,14 +139,15 @@ def _planes(parts: list[Frames], shape: Shape, extent: tuple[float, float] | Non
         tiles = np.arange(total) % grid.prod()
     starts = np.cumsum([0, *(part.count for part in parts)])
 
-    def decode(frames: np.ndarray, row: int, column: int) -> Pixels:
+    def decode(frames: np.ndarray, factor: int, row: int, column: int) -> Pixels:
+        size = first.tile_shape[0] // factor, first.tile_shape[1] // factor
         if (frame := frames[row, column]) < 0:
-            return gap(first.tile_shape, TRANSPARENT)
+            return gap(size, TRANSPARENT)
         part = int(np.searchsorted(starts, frame, "right")) - 1
         try:
-            return Pixels(parts[part].decode(frame - starts[part]))
+            return Pixels(parts[part].decode(frame - starts[part], factor))
         except DECODING_ERRORS:
-            return gap(first.tile_shape, DAMAGED)
+            return gap(size, DAMAGED)
 
     # The first frame at each position belongs to the first plane, and so on.
     down, across = np.ceil(np.divide(shape, first.tile_shape)).astype(int)
@@ -156,6 +157,8 @@ def _planes(parts: list[Frames], shape: Shape, extent: tuple[float, float] | Non
         frames = np.full(grid + 1, -1)  # The finest level's padding may reach beyond this one.
         frames[np.unravel_index(held, grid)] = waiting[firsts]
         stored = frames[:down, :across] >= 0
-        planes.append(Level(shape, first.tile_shape, partial(decode, frames), extent, stored))
+        whole = partial(decode, frames, 1)
+        reduced = partial(decode, frames) if all(part.is_jpeg for part in parts) else None
+        planes.append(Level(shape, first.tile_shape, whole, extent, stored, reduced))
         waiting = np.delete(waiting, firsts)
     return planes

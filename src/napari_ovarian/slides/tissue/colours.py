@@ -6,6 +6,7 @@ excess is called pinkness here. Glass, dust and black ink have none.
 
 import numba
 import numpy as np
+from numba.extending import register_jitable
 
 from napari_ovarian.slides.tissue.glass import GLASS
 
@@ -21,11 +22,16 @@ DULL = 7  # dark for the colour that it has, as at the side of a stroke of black
 VERY_DULL = 8  # as in the middle of such a stroke
 
 
-@numba.njit(nogil=True, cache=True)
 def classify_colours(rgb: np.ndarray, gain: np.ndarray) -> np.ndarray:
     """One of those values for each pixel of 8 µm or more. `gain` scales the glass to `GLASS`."""
-    height, width = rgb.shape[:2]
-    out = np.full((height, width), CLEAR, np.uint8)
+    out = np.empty(rgb.shape[:2], np.uint8)
+    _classify(rgb, gain, out)
+    return out
+
+
+@numba.njit(nogil=True, cache=True)
+def _classify(rgb: np.ndarray, gain: np.ndarray, out: np.ndarray) -> None:
+    height, width = out.shape
     for i in range(height):
         above, below = max(i - 1, 0), min(i + 1, height - 1)
         for j in range(width):
@@ -46,10 +52,9 @@ def classify_colours(rgb: np.ndarray, gain: np.ndarray) -> np.ndarray:
                     out[i, j] = _dense(red, green, blue, lightest - green > 4)
                 else:
                     out[i, j] = _faint(red, green, blue, lightest, darkest)
-    return out
 
 
-@numba.njit(nogil=True, cache=True, inline="always")
+@register_jitable
 def _faint(red: float, green: float, blue: float, lightest: float, darkest: float) -> int:
     """`lightest` and `darkest` are the green of the pixel's neighbours."""
     pinkness = (red + blue) / 2 - green
@@ -62,7 +67,7 @@ def _faint(red: float, green: float, blue: float, lightest: float, darkest: floa
     return TINTED if pinkness > 4.5 else CLEAR
 
 
-@numba.njit(nogil=True, cache=True, inline="always")
+@register_jitable
 def _dense(red: float, green: float, blue: float, stands_out: bool) -> int:
     brightest, pinkness = max(red, green, blue), (red + blue) / 2 - green
     if brightest < BLACK_BELOW:
@@ -80,7 +85,7 @@ def _dense(red: float, green: float, blue: float, stands_out: bool) -> int:
     return STAINED if stands_out and red - blue > 12 else CLEAR  # brown pigment or chromogen
 
 
-@numba.njit(nogil=True, cache=True, inline="always")
+@register_jitable
 def _is_ink(red: float, green: float, blue: float) -> bool:
     brightest = max(red, green, blue)
     chroma = brightest - min(red, green, blue)

@@ -22,42 +22,37 @@ def out_of_focus(rgb: np.ndarray, cell_px: int, mpp: float) -> np.ndarray:
     lag = max(1, round(1 / mpp))  # the optics themselves blur what is finer than a micron
     if cell_px < 2 * lag + 6:
         return np.zeros((rgb.shape[0] // cell_px, rgb.shape[1] // cell_px), bool)
-    slope, curvature, stain = _measure(
-        np.ascontiguousarray(rgb).reshape(len(rgb), -1), cell_px, lag
-    )
+    slope, curvature, stain = _measure(np.ascontiguousarray(rgb), cell_px, lag)
     limit = np.minimum(BLURRED_RATIO * slope + NOISE, NOISE_RATIO * slope)
     return (curvature < limit) & (slope > LEAST_SLOPE) & (stain > LEAST_STAIN)
 
 
-@numba.njit(nogil=True, cache=True)
-def _measure(rows: np.ndarray, cell: int, lag: int) -> np.ndarray:
+def _measure(rgb: np.ndarray, cell: int, lag: int) -> np.ndarray:
     """Each cell's mean slope², curvature² and stain, on every other row of its interior."""
-    across = rows.shape[1] // 3 // cell
-    width = across * cell
-    means = np.zeros((3, len(rows) // cell, across), np.float32)
-    green = np.empty((cell, width), np.int32)
-    sums = np.empty((3, width - 2 * lag), np.int32)
-    slope, curvature, stain = sums[0], sums[1], sums[2]
-    samples = len(range(lag, cell - lag, 2)) * (cell - 2 * lag)
-    for i in range(means.shape[1]):
-        for y in range(cell):
-            row, target = rows[i * cell + y], green[y]
-            for x in range(width):
-                target[x] = row[3 * x + 1]
-        sums[:] = 0
-        for y in range(lag, cell - lag, 2):
-            up, down = green[y - lag, lag:], green[y + lag, lag:]
-            left, middle, right = green[y], green[y, lag:], green[y, 2 * lag :]
-            for x in range(len(slope)):
-                rise, run = down[x] - up[x], right[x] - left[x]
-                bend, turn = down[x] + up[x] - 2 * middle[x], right[x] + left[x] - 2 * middle[x]
-                slope[x] += rise * rise + run * run
-                curvature[x] += bend * bend + turn * turn
-            row = rows[i * cell + y, 3 * lag :]
-            for x in range(len(stain)):
-                stain[x] += np.int32(row[3 * x]) + np.int32(row[3 * x + 2]) - 2 * middle[x]
-        for k in range(3):
-            for j in range(across):
-                means[k, i, j] = sums[k, j * cell : (j + 1) * cell - 2 * lag].sum() / samples
+    down, across = rgb.shape[0] // cell, rgb.shape[1] // cell
+    sums = np.zeros((3, down, across * cell), np.int32)
+    _sum_columns(rgb.reshape(len(rgb), -1), rgb[..., 1].copy(), cell, lag, sums)
+    inside = sums.reshape(3, down, across, cell)[..., : -2 * lag]
+    means = inside.mean(axis=3) / len(range(lag, cell - lag, 2))
     means[2] /= 2
     return means
+
+
+@numba.njit(nogil=True, cache=True)
+def _sum_columns(
+    rows: np.ndarray, green: np.ndarray, cell: int, lag: int, sums: np.ndarray
+) -> None:
+    for i in range(sums.shape[1]):
+        slope, curvature, stain = sums[0, i], sums[1, i], sums[2, i]
+        for y in range(i * cell + lag, (i + 1) * cell - lag, 2):
+            up, down = green[y - lag, lag:], green[y + lag, lag:]
+            left, middle, right = green[y], green[y, lag:], green[y, 2 * lag :]
+            row = rows[y, 3 * lag :]
+            for x in range(len(slope) - 2 * lag):
+                a, b = np.int32(up[x]), np.int32(down[x])
+                c, d = np.int32(left[x]), np.int32(right[x])
+                twice = 2 * np.int32(middle[x])
+                slope[x] += (b - a) * (b - a) + (d - c) * (d - c)
+                bend, turn = a + b - twice, c + d - twice
+                curvature[x] += bend * bend + turn * turn
+                stain[x] += np.int32(row[3 * x]) + np.int32(row[3 * x + 2]) - twice

@@ -4,7 +4,6 @@ import math
 from dataclasses import dataclass
 from enum import IntEnum
 
-import numba
 import numpy as np
 
 from napari_ovarian.slides.cache import DAMAGED, TRANSPARENT
@@ -168,14 +167,12 @@ def _close(mask: np.ndarray, radius: int) -> np.ndarray:
     return closed[margin:, margin:][: len(mask), : mask.shape[1]]
 
 
-@numba.njit(nogil=True, cache=True)
 def _row_means(values: np.ndarray, edges: np.ndarray) -> np.ndarray:
     """The means of the rows between fractional edges."""
-    means = np.zeros((len(edges) - 1, values.shape[1]), np.float32)
-    for i in range(len(means)):
-        low, high = edges[i], min(edges[i + 1], len(values))
-        for row in range(int(low), math.ceil(high)):
-            weight = np.float32((min(row + 1, high) - max(row, low)) / (high - low))
-            for x in range(values.shape[1]):
-                means[i, x] += weight * values[row, x]
+    low, high = edges[:-1], np.minimum(edges[1:], len(values))
+    means = np.zeros((len(low), values.shape[1]), np.float32)
+    for offset in range(math.ceil((high - low).max()) + 1):
+        rows = low.astype(np.intp) + offset
+        weights = (np.minimum(rows + 1, high) - np.maximum(rows, low)).clip(0) / (high - low)
+        means += weights.astype(np.float32)[:, None] * values.take(rows, 0, mode="clip")
     return means
