@@ -4,6 +4,7 @@ from threading import current_thread
 import dask.array as da
 import numpy as np
 import pytest
+from napari._qt.utils import QImg2array
 from napari.settings import get_settings
 from napari.utils._proxies import PublicOnlyProxy
 from npe2 import PluginManifest
@@ -13,11 +14,13 @@ from napari_ovarian.errors import OvarianError
 from napari_ovarian.plugin.layers import slide as slide_layer
 from napari_ovarian.plugin.reader import get_reader
 from napari_ovarian.plugin.widgets import large_images
+from napari_ovarian.plugin.widgets.preview import Preview
 from napari_ovarian.plugin.widgets.slide_dialogs import PixelSizeDialog
 from napari_ovarian.slides import slide as slide_module
-from napari_ovarian.slides import viewing
+from napari_ovarian.slides import view_reader
 from napari_ovarian.slides.decoding import streaming
 from napari_ovarian.slides.opening import open_slide
+from napari_ovarian.slides.pyramid import write_pyramid
 from napari_ovarian.slides.suffixes import READABLE
 from tests.slides import made_files as made
 
@@ -54,13 +57,13 @@ def test_a_slide_opens_in_microns_with_its_label_hidden(make_napari_viewer, data
 
 def test_napari_reads_each_view_in_one_piece(viewer, qtbot, data, monkeypatch):
     """With a task for each chunk, a jump would take twice as long."""
-    boxes, read = [], viewing._ViewReader.read
-    monkeypatch.setattr(viewing._ViewReader, "read", lambda *a: boxes.append(a[1:]) or read(*a))
+    boxes, read = [], view_reader.ViewReader.read
+    monkeypatch.setattr(view_reader.ViewReader, "read", lambda *a: boxes.append(a[1:]) or read(*a))
     layer = slide_layer.add_slide(viewer, open_slide(data / "slides" / "CMU-1-Small-Region.svs"))
     viewer.scene.camera.zoom = 2
     qtbot.waitUntil(lambda: layer.data_level == 0)
     rows, columns = (range(first, last + 1) for first, last in layer.corner_pixels.T)
-    assert (rows, columns) in boxes and len(columns) > 2 * viewing.CHUNK
+    assert (rows, columns) in boxes and len(columns) > 2 * view_reader.CHUNK
 
 
 def test_an_unknown_pixel_size_is_asked_for_once(make_napari_viewer, tmp_path):
@@ -133,3 +136,20 @@ def test_the_manifest_offers_the_reader_every_slide():
     regions = {"*.geojson", "*.geojson.gz", "*.geojson.zip", "*.json", "*.xml", "*.ndpa", "*.csv"}
     assert others == {*regions, "*.dzi[?]*"}
     assert len(reader.filename_patterns) == len(READABLE) + len(others)
+
+
+def test_an_empty_window_shows_the_slide_before_it_has_a_layer(viewer, tmp_path, qtbot):
+    write_pyramid(np.full((3000, 600, 3), (200, 100, 150), np.uint8), tmp_path / "a.tif", 0.5)
+    view, seen = viewer.window._qt_viewer, []
+
+    def look():
+        picture = QImg2array(view.grab().toImage())
+        rows, columns = np.nonzero(np.abs(picture[..., :3] - (200, 100, 150)).max(axis=2) < 9)
+        seen.append((rows.min(), rows.max(), np.ptp(columns)))
+
+    view.show_welcome_screen = True
+    viewer.layers.events.inserting.connect(look)
+    viewer.open(tmp_path / "a.tif", plugin="napari-ovarian")
+    qtbot.waitUntil(lambda: not windows(viewer, Preview))
+    look()
+    assert np.allclose(*seen, atol=3) and view.show_welcome_screen

@@ -72,7 +72,7 @@ def test_no_file_opens_during_a_blind_read(welcome, station, pane, slides, qtbot
     drop(pane, slides["HGSC"])
     drop(pane, slides["HGSC"], slides["MC"])
     assert worklist.blind and pane.state.slide is slide and len(pane.viewer.layers) == 1
-    assert not welcome.slide.isEnabled()
+    assert not pane.widget.show_welcome_screen  # A case may have no slide to cover it.
     worklist.change_reader()
     qtbot.waitUntil(lambda: worklist.jobs.idle, timeout=60_000)
-    assert welcome.slide.isEnabled()
+    assert pane.widget.show_welcome_screen

@@ -6,7 +6,8 @@ from PIL import ImageCms
 from benchmarks.big_slide import write_slide
 from napari_ovarian.slides.display import LevelArray
 from napari_ovarian.slides.opening import open_slide
-from napari_ovarian.slides.viewing import PREFETCHER, view_levels
+from napari_ovarian.slides.view_reader import PREFETCHER
+from napari_ovarian.slides.viewing import view_levels
 from tests.slides import made_files as made
 
 RGB = made.texture(1101, 2203)

@@ -18,8 +18,8 @@ from napari_ovarian.plugin.napari_internals import (
     open_files_first,
     replace_welcome,
 )
-from napari_ovarian.plugin.welcome import Welcome, is_worklist
-from napari_ovarian.plugin.workstation import Workstation
+from napari_ovarian.plugin.reader import is_worklist
+from napari_ovarian.plugin.widgets.preview import preview
 from napari_ovarian.slides.opening import open_slide
 from napari_ovarian.workflows.catalogue import load_model
 from napari_ovarian.workflows.recent_models import remember_model
@@ -41,6 +41,8 @@ def view(
 
 def view_dropped(paths: list[str]) -> None:
     """The window opens first, since it is the only place in which to say what is wrong."""
+    from napari_ovarian.plugin.welcome import Welcome
+
     viewer = open_window()
     if paths and (welcome := main_window(viewer).findChild(Welcome)):
         welcome.open_or_refuse(paths)
@@ -72,19 +74,27 @@ def open_window(
     cases = path is not None and is_worklist(path)
     slide = open_slide(path, mpp) if path is not None and not cases else None
     viewer = napari.Viewer(title="napari-ovarian (research use only)")
-    station = Workstation.of(viewer)
-    station.pane.state.set_model(model)
-    docks = arrange_docks(viewer, cases_in_front=slide is None)
-    welcome = Welcome(viewer, docks["Cases"].raise_)
-    replace_welcome(main_qt_viewer(viewer), welcome)
-    open_files_first(main_qt_viewer(viewer), welcome.open)
-    main_window(viewer).setWindowIcon(QIcon(str(Path(__file__).with_name("icon.png"))))
-    if cases and path is not None:
-        station.worklist.open(path, mpp)
-    elif slide is not None:
-        station.open(slide)
-        if classify and station.pane.ready():
-            station.classify_slide()
+    window, qt_viewer = main_window(viewer), main_qt_viewer(viewer)
+    window.setWindowIcon(QIcon(str(Path(__file__).with_name("icon.png"))))
+    if screen := window.screen():
+        window.setGeometry(screen.availableGeometry())
+    window.showMaximized()
+    with preview(viewer, slide):  # The rest takes seconds, of which these imports take half.
+        from napari_ovarian.plugin.welcome import Welcome
+        from napari_ovarian.plugin.workstation import Workstation
+
+        station = Workstation.of(viewer)
+        station.pane.state.set_model(model)
+        docks = arrange_docks(viewer, cases_in_front=slide is None)
+        welcome = Welcome(viewer, docks["Cases"].raise_)
+        replace_welcome(qt_viewer, welcome)
+        open_files_first(qt_viewer, welcome.open)
+        if cases and path is not None:
+            station.worklist.open(path, mpp)
+        elif slide is not None:
+            station.open(slide)
+    if classify and station.pane.ready():
+        station.classify_slide()
     return viewer
 
 
@@ -101,9 +111,6 @@ def arrange_docks(viewer: napari.Viewer, cases_in_front: bool) -> dict[str, QDoc
     window.setTabPosition(Qt.DockWidgetArea.AllDockWidgetAreas, QTabWidget.TabPosition.North)
     for bar in window.findChildren(QTabBar):
         bar.setDrawBase(False)
-    if screen := window.screen():
-        window.setGeometry(screen.availableGeometry())
-    window.showMaximized()
     window.resizeDocks([docks["Cases"], docks["Review"]], DOCK_WIDTHS, Qt.Orientation.Horizontal)
     QApplication.processEvents()  # Tabs can be raised only once they have been laid out.
     docks["Review"].raise_()

@@ -4,9 +4,10 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
+import napari
 import tifffile
 
-from napari_ovarian.plugin.layers.slide import layers_of
+from napari_ovarian.plugin.widgets.preview import preview
 from napari_ovarian.slides.opening import is_slide, open_slide
 
 NO_LAYER = [(None,)]  # This tells napari that the file was read, and that there is no layer to add.
@@ -19,7 +20,7 @@ def get_reader(path: str | list[str]) -> Callable[[str], list[Any]] | None:
         return None
     heatmap = _is_heatmap(path)
     if not heatmap and not _has_regions(path):
-        return (lambda path: layers_of(open_slide(path))) if is_slide(path) else None
+        return _read_slide if is_slide(path) else None
 
     def read(path: str) -> list[Any]:
         from napari_ovarian.plugin import files
@@ -29,6 +30,21 @@ def get_reader(path: str | list[str]) -> Callable[[str], list[Any]] | None:
         return NO_LAYER
 
     return read
+
+
+def is_worklist(path: str | Path) -> bool:
+    from napari_ovarian.cohorts.cohort import is_cohort
+    from napari_ovarian.workflows.results_folder import ResultsFolder
+
+    return ResultsFolder(Path(path)).exists() or is_cohort(path)
+
+
+def _read_slide(path: str) -> list[Any]:
+    slide = open_slide(path)
+    with preview(napari.current_viewer(), slide):
+        from napari_ovarian.plugin.layers.slide import layers_of  # It imports dask, which is slow.
+
+        return layers_of(slide)
 
 
 def _is_heatmap(path: str | Path) -> bool:

@@ -6,26 +6,20 @@ from pathlib import Path
 import napari
 from qtpy.QtWidgets import QWidget
 
-from napari_ovarian.cohorts.cohort import is_cohort
 from napari_ovarian.errors import OvarianError
 from napari_ovarian.plugin import samples
 from napari_ovarian.plugin.jobs import Jobs
-from napari_ovarian.plugin.reader import get_reader
+from napari_ovarian.plugin.reader import get_reader, is_worklist
 from napari_ovarian.plugin.widgets import file_dialogs
-from napari_ovarian.plugin.widgets.basic import Text, button, column, keep_updated
+from napari_ovarian.plugin.widgets.basic import Text, button, column
 from napari_ovarian.plugin.workstation import Workstation
 from napari_ovarian.slides.opening import is_slide, open_slide
 from napari_ovarian.slides.slide import Slide
 from napari_ovarian.slides.suffixes import READABLE
 from napari_ovarian.slides.unsupported import refuse_if_unsupported
-from napari_ovarian.workflows.results_folder import ResultsFolder
 
 DROP = "You can also drop a slide, a folder of slides or a table of them on this window."
 WIDTH = 340
-
-
-def is_worklist(path: str | Path) -> bool:
-    return ResultsFolder(Path(path)).exists() or is_cohort(path)
 
 
 class Welcome(QWidget):
@@ -40,7 +34,7 @@ class Welcome(QWidget):
         column(self, Text("napari-ovarian", "headline"), Text("For research use only."), *parts)
         self.setFixedWidth(WIDTH)
         self.jobs.failed.connect(self._on_failure)
-        keep_updated(self._update, self.jobs.ticked, self._station.worklist.changed)
+        self.jobs.ticked.connect(self._update)
 
     def open(self, paths: Sequence[str]) -> bool:
         """Open what is ours, without asking which reader to use. False leaves it to napari."""
@@ -99,12 +93,11 @@ class Welcome(QWidget):
         self._update()
 
     def _show_sample(self, slide: Slide) -> None:
-        if self.isEnabled() and not self._viewer.layers:  # The user may have moved on meanwhile.
+        if self.isVisible():  # The user may have moved on meanwhile.
             samples.caption_ovary(self._viewer)
             self._station.open(slide)
 
     def _update(self) -> None:
-        self.setEnabled(not self._station.worklist.blind)  # A case may have no slide to show.
         self.sample.setEnabled(not self.jobs.running())
 
     def _on_failure(self, job: str, error: Exception) -> None:

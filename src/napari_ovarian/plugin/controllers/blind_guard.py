@@ -2,6 +2,7 @@
 
 from napari.layers import Image, Layer
 from napari.utils.notifications import show_warning
+from qtpy.QtCore import QObject
 
 from napari_ovarian.errors import OvarianError
 from napari_ovarian.plugin.controllers.worklist import WorklistController
@@ -16,11 +17,14 @@ BLIND = (
 )
 
 
-class BlindGuard:
+class BlindGuard(QObject):
     """Chosen and dropped files are refused unread. Any other picture is refused as a layer."""
 
     def __init__(self, pane: Pane, worklist: WorklistController) -> None:
-        self._worklist = worklist
+        super().__init__(pane)
+        self._pane, self._worklist = pane, worklist
+        self._hid_welcome = False
+        worklist.changed.connect(self._hide_welcome)
         refuse_files_if(pane.widget, self.refuses)
         check_new_layers(pane.viewer.layers, self._check_layer)
 
@@ -33,6 +37,14 @@ class BlindGuard:
     def check(self) -> None:
         if self._worklist.blind:
             raise OvarianError(BLIND)
+
+    def _hide_welcome(self) -> None:
+        """An empty canvas offers to open files, and previews the next that is opened."""
+        widget, blind = self._pane.widget, self._worklist.blind
+        if blind and widget.show_welcome_screen:
+            widget.show_welcome_screen, self._hid_welcome = False, True
+        elif self._hid_welcome and not blind:
+            widget.show_welcome_screen, self._hid_welcome = True, False
 
     def _check_layer(self, layer: Layer) -> None:
         """It may come from a sample, the clipboard, the console or another plugin."""

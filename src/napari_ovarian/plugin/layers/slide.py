@@ -15,7 +15,8 @@ from napari_ovarian.plugin.napari_internals import main_window, replace_data, un
 from napari_ovarian.plugin.widgets import large_images, slide_dialogs
 from napari_ovarian.slides import pixel_size
 from napari_ovarian.slides.slide import Slide
-from napari_ovarian.slides.viewing import OnError, view_levels
+from napari_ovarian.slides.view_reader import OnError
+from napari_ovarian.slides.viewing import view_levels
 
 ANSWERED = "given in the viewer"
 
