@@ -21,7 +21,9 @@ def with_a_tumour_patch_amid(surroundings, state=State.MAPPED):
     probabilities[3, 3], states[3, 3] = TUMOUR, State.MAPPED
     ones = np.ones((7, 7), np.float32)
     patch_map = PatchMap(Grid((7, 7), (1, 1), 1), CLASSES, ones, states, probabilities, ones, ones)
-    found = in_context(patch_map, np.s_[0:7, 0:7], Context(classes=CLASSES[:2], reach=2))
+    found, cells = patch_map.probabilities.copy(), np.argwhere(np.ones((7, 7)))
+    changed, divided = in_context(patch_map, cells, Context(classes=CLASSES[:2], reach=2))
+    found[changed] = divided
     np.testing.assert_array_equal(found[..., 2], probabilities[..., 2])
     np.testing.assert_allclose(found.sum(axis=-1), 1, atol=1e-6)
     return found.argmax(axis=-1)
@@ -34,6 +36,20 @@ def test_a_lone_patch_of_tumour_amid_benign_epithelium_is_benign():
 @pytest.mark.parametrize(("around", "state"), [(STROMA, State.MAPPED), (BENIGN, State.UNFAMILIAR)])
 def test_stroma_and_unfamiliar_tissue_do_not_outvote_tumour(around, state):
     assert with_a_tumour_patch_amid(around, state)[3, 3] == 0
+
+
+def test_scattered_cells_get_the_context_that_a_whole_map_gives_them():
+    rng, shape = np.random.default_rng(0), (90, 120)
+    probabilities = rng.dirichlet(np.ones(3), shape).astype(np.float32)
+    states, ones = rng.integers(4, size=shape, dtype=np.uint8), np.ones(shape, np.float32)
+    patch_map = PatchMap(Grid(shape, (1, 1), 1), CLASSES, ones, states, probabilities, ones, ones)
+    context, whole = Context(classes=CLASSES[:2], reach=2), np.zeros_like(probabilities)
+    everywhere, whole_values = in_context(patch_map, np.argwhere(ones), context)
+    whole[everywhere] = whole_values
+    changed, values = in_context(patch_map, np.array([[0, 0], [40, 41], [89, 118]]), context)
+    np.testing.assert_array_equal(values, whole[changed])
+    near = np.s_[:3, :3], np.s_[38:43, 39:44], np.s_[87:, 116:]
+    assert len(values) == sum((states[box] > State.PENDING).sum() for box in near)
 
 
 def test_a_region_and_a_resumed_map_agree_with_the_whole_slide(data, tmp_path):

@@ -3,6 +3,7 @@
 import threading
 from collections.abc import Generator, Sequence
 from dataclasses import replace
+from typing import NamedTuple
 
 import numpy as np
 import shapely
@@ -22,7 +23,7 @@ from napari_ovarian.features.pooling import merge_windows
 from napari_ovarian.models.geometry import Geometry
 from napari_ovarian.models.model import Model
 from napari_ovarian.models.novelty import SIGNATURE
-from napari_ovarian.parallel import threaded
+from napari_ovarian.parallel import cores, threaded
 from napari_ovarian.slides.grid import Grid
 from napari_ovarian.slides.location import Address
 from napari_ovarian.slides.regions import Region
@@ -34,11 +35,19 @@ from napari_ovarian.slides.tissue.mask import Kind, Tissue, find_tissue
 LEAST_TISSUE = 0.2  # of a cell
 MOST_INK = 0.1  # of a patch
 BLOCK_PX = 1440  # at the finest resolution: large enough that few cells are computed twice
+LONE_PATCHES = 16  # that share the cost of starting a block
 LEFT_OUT = {
     State.DAMAGED: Kind.DAMAGED.words,
     State.BLURRED: "out of focus",
     State.GLASS: Kind.GLASS.words,
 }
+
+
+class _Patches(NamedTuple):
+    vectors: np.ndarray
+    blurred: np.ndarray
+    damaged: np.ndarray
+    finding: TumourFinding | None
 
 
 def usable_tissue(tissue: Tissue, grid: Grid, geometry: Geometry) -> np.ndarray:
@@ -121,9 +130,9 @@ class Analysis:
                 self.map.take_from(self.subtyped, cells[drawn])
                 self.map.take_from(self.found, cells[~drawn])
         elif (context := self.model.card.context) and len(cells):
-            window, at = window_around(cells, context.reach, self.map.grid.shape), tuple(cells.T)
             with self._lock:
-                self.map.probabilities[window] = in_context(self.found, window, context)
+                changed, probabilities = in_context(self.found, cells, context)
+                self.map.probabilities[changed], at = probabilities, tuple(cells.T)
                 self.map.state[at] = self.found.state[at]
 
     def pending(self, outline: shapely.Geometry | None = None) -> np.ndarray:
@@ -144,19 +153,24 @@ class Analysis:
     ) -> Generator[tuple[Window, int, int], None, None]:
         """Classify cells, by default all, and yield each changed window with (done, total).
 
-        With a `centre` in level-0 pixels the nearest blocks come first. A small `block_px` suits
+        With a `centre` in level-0 pixels the nearest blocks come first. A `block_px` of 1 suits
         scattered cells. Closing the generator stops the work.
         """
         cells = self.pending() if cells is None else cells
         if not len(cells):
             return
         side = max(1, block_px // self.model.card.geometry.cell_px[0])
-        blocks = square_blocks(cells, side)
+        if block_px > 1:
+            blocks = square_blocks(cells, side)
+        elif isinstance(self.slide.path, Address):
+            # Lone patches wait for the server far longer than they are computed.
+            blocks, workers = list(cells[:, None]), AT_ONCE
+        else:
+            count = max(len(cells) // LONE_PATCHES, min(len(cells), 2 * (workers or cores())))
+            blocks = np.array_split(cells, count)
         if centre is not None:
             step = self.map.grid.step
             blocks.sort(key=lambda block: np.hypot(*((block.mean(axis=0) + 0.5) * step - centre)))
-        if side == 1 and isinstance(self.slide.path, Address):
-            workers = AT_ONCE  # Lone patches wait for the server far longer than they are computed.
         done = 0
         for block in threaded(self._complete, blocks, workers):
             done += len(block)
@@ -190,15 +204,35 @@ class Analysis:
         )
 
     def _complete(self, block: np.ndarray) -> np.ndarray:
-        cells = block[self.map.state[tuple(block.T)] == State.PENDING]
-        if len(cells):
-            for part in tight_parts(cells, self.model.card.geometry):
-                self._classify(part)
+        if len(cells := block[self.map.state[tuple(block.T)] == State.PENDING]):
+            self._classify(cells)
         return block
 
     def _classify(self, cells: np.ndarray) -> None:
-        model, patch_map, geometry = self.model, self.subtyped, self.model.card.geometry
-        corners = geometry.corners(patch_map.grid, cells)
+        model, patch_map = self.model, self.subtyped
+        parts = tight_parts(cells, model.card.geometry)
+        *measured, findings = zip(*map(self._read, parts), strict=True)
+        cells, vectors, blurred, damaged = map(np.concatenate, (parts, *measured))
+        prediction = model.predict(vectors)
+        novelty = prediction.novelty
+        state = np.where(novelty > model.card.novelty_limit, State.UNFAMILIAR, State.MAPPED)
+        state[blurred] = State.BLURRED
+        state[prediction.glass] = State.GLASS
+        state[damaged] = State.DAMAGED
+        where = tuple(cells.T)
+        patch_map.probabilities[(*where, slice(len(model.card.classes)))] = prediction.probabilities
+        patch_map.novelty[where] = novelty
+        patch_map.signature[where] = prediction.signature
+        patch_map.state[where] = state  # last, for those who read the map meanwhile
+        if self.search:
+            finding = TumourFinding(*map(np.concatenate, zip(*findings, strict=True)))
+            self._find(cells, finding, self.search)
+        self.show(cells)
+
+    def _read(self, cells: np.ndarray) -> _Patches:
+        """The patches of cells that lie close together."""
+        model, grid, geometry = self.model, self.map.grid, self.model.card.geometry
+        corners = geometry.corners(grid, cells)
         first = corners.min(axis=0)
         corners -= first
         size = corners.max(axis=0) + geometry.span
@@ -211,25 +245,17 @@ class Analysis:
             encoded = Encoded(image, encoder.transform(image), first * side, encoder)
             vectors.append(encoded.windows(extractor, side, corners))
         vectors += [extractor.windows(image, side, corners) for extractor, image, side in views]
-        prediction = model.predict(np.concatenate(vectors, axis=1) if vectors[1:] else vectors[0])
 
-        novelty = prediction.novelty
-        state = np.where(novelty > model.card.novelty_limit, State.UNFAMILIAR, State.MAPPED)
         edge, (height, width, _) = model.margins[0], images[0].shape
         finest = images[0][edge : height - edge, edge : width - edge]
         blurred = out_of_focus(finest, geometry.cell_px[0], geometry.resolutions[0])
         at, span = tuple(corners.T), geometry.span
-        state[merge_windows(blurred.astype(np.uint8), span)[at] > span**2 / 2] = State.BLURRED
-        state[prediction.glass] = State.GLASS
-        state[merge_windows(damaged, span, np.logical_or)[at]] = State.DAMAGED
-        where = tuple(cells.T)
-        patch_map.probabilities[(*where, slice(len(model.card.classes)))] = prediction.probabilities
-        patch_map.novelty[where] = novelty
-        patch_map.signature[where] = prediction.signature
-        patch_map.state[where] = state  # last, for those who read the map meanwhile
-        if self.search:
-            self._find(cells, self.search.block(patch_map.grid, cells, encoded), self.search)
-        self.show(cells)
+        return _Patches(
+            np.concatenate(vectors, axis=1) if vectors[1:] else vectors[0],
+            merge_windows(blurred.astype(np.uint8), span)[at] > span**2 / 2,
+            merge_windows(damaged, span, np.logical_or)[at],
+            self.search and self.search.block(grid, cells, encoded),
+        )
 
     def _find(self, cells: np.ndarray, finding: TumourFinding, search: TumourSearch) -> None:
         """Keep the subtypes of the cells of tumour, and give the rest their tissue class."""

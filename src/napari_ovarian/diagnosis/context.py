@@ -1,7 +1,5 @@
 """Some classes are told apart by the tissue around a patch, as they are at low power."""
 
-from typing import Any
-
 import numpy as np
 
 from napari_ovarian.diagnosis.patch_map import PatchMap, State
@@ -10,6 +8,7 @@ from napari_ovarian.models.card import Context
 from napari_ovarian.slides.tissue.morphology import dilate
 
 Window = tuple[slice, slice]
+Places = tuple[np.ndarray, ...]  # rows and columns
 
 
 def window_around(cells: np.ndarray, reach: int, shape: tuple[int, ...]) -> Window:
@@ -28,20 +27,29 @@ def within_reach(cells: np.ndarray, reach: int, shape: tuple[int, ...]) -> np.nd
     return np.argwhere(dilate(mask, reach)) + corner
 
 
-def in_context(patch_map: PatchMap, window: Window, context: Context) -> np.ndarray:
-    """The window's probabilities, with those of the context's classes divided as they are nearby.
+def in_context(
+    patch_map: PatchMap, cells: np.ndarray, context: Context
+) -> tuple[Places, np.ndarray]:
+    """The classified cells that new cells (n, 2) may change, and their probabilities.
 
-    Their sum is kept, so other classes do not change. Pending and unfamiliar cells have no say.
+    Those of the context's classes are divided as they are nearby. Their sum is kept, so other
+    classes do not change. Pending and unfamiliar cells have no say.
     """
     reach, classes = context.reach, np.isin(patch_map.classes, context.classes)
-    corners = np.array([[axis.start for axis in window], [axis.stop - 1 for axis in window]])
-    wider = window_around(corners, reach, patch_map.grid.shape)
-    padding = [
-        (reach - inner.start + outer.start, reach + inner.stop - outer.stop)
-        for inner, outer in zip(window, wider, strict=True)
-    ]
-    votes = np.pad(_votes(patch_map, wider, classes), [*padding, (0, 0)])
-    return _divided(patch_map.probabilities[window], classes, merge_windows(votes, 2 * reach + 1))
+    corners, size = cells.min(axis=0, keepdims=True), np.ptp(cells, axis=0) + 1
+    if (size + 4 * reach).prod() > len(cells) * (1 + 4 * reach) ** 2:
+        corners, size = cells, np.ones(2, int)  # Scattered cells each get a box of their own.
+    down, across = (np.arange(-2 * reach, side + 2 * reach)[:, None] for side in size)
+    rows, columns = np.broadcast_arrays(corners[:, 0] + down[:, None], corners[:, 1] + across)
+    height, width = patch_map.state.shape
+    at = rows.clip(0, height - 1), columns.clip(0, width - 1)
+    known = (at[0] == rows) & (at[1] == columns) & (patch_map.state[at] > State.PENDING)
+    votes = np.zeros((*known.shape, classes.sum()), np.float32)
+    votes[known] = _votes(patch_map, (rows[known], columns[known]), classes)
+    inner = np.s_[reach:-reach, reach:-reach]
+    changed = rows[inner][known[inner]], columns[inner][known[inner]]
+    nearby = merge_windows(votes, 2 * reach + 1)[known[inner]]
+    return changed, _divided(patch_map.probabilities[changed], classes, nearby)
 
 
 def among_samples(
@@ -59,7 +67,7 @@ def among_samples(
     return _divided(patch_map.probabilities[at], classes, pooled)
 
 
-def _votes(patch_map: PatchMap, where: Any, classes: np.ndarray) -> np.ndarray:
+def _votes(patch_map: PatchMap, where: Places, classes: np.ndarray) -> np.ndarray:
     weights = (patch_map.state[where] == State.MAPPED) * patch_map.tissue[where]
     return patch_map.probabilities[where][..., classes] * weights[..., None]
 

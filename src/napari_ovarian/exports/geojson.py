@@ -55,9 +55,9 @@ def write_heatmap_geojson(
 
 def _merged(cells: np.ndarray, down: np.ndarray, across: np.ndarray) -> shapely.MultiPolygon:
     """The union of the true cells, traced along its border, 30 times as fast as `union_all`."""
-    from scipy import ndimage
+    import cv2  # It loads in a quarter of the time of scipy.ndimage.
 
-    pieces = ndimage.label(np.pad(cells, 1))[0]
+    pieces = cv2.connectedComponents(np.pad(cells, 1).view(np.uint8), connectivity=4)[1]
     # The cells round each node of the grid:  a b
     #                                         c d
     a, b, c, d = pieces[:-1, :-1], pieces[:-1, 1:], pieces[1:, :-1], pieces[1:, 1:]

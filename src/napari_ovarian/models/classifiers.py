@@ -199,5 +199,6 @@ def _contested(targets: np.ndarray) -> np.ndarray:
 
 
 def log_softmax(scores: np.ndarray) -> np.ndarray:
-    """Over the classes, which are the last axis."""
-    return scipy.special.log_softmax(scores, axis=-1)
+    """Over the classes, which are the last axis. Importing scipy's takes a sixth of a short run."""
+    shifted = scores - scores.max(axis=-1, keepdims=True)
+    return shifted - np.log(np.exp(shifted).sum(axis=-1, keepdims=True))
