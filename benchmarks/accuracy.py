@@ -6,16 +6,18 @@ been computed is kept in the product's store of feature vectors.
 """
 
 import argparse
+import time
 from functools import partial
 
 import numpy as np
 from scipy.special import softmax
 
-from benchmarks.big_slide import ROOT, big_slide
+from benchmarks.big_slide import MPP, ROOT, big_slide
 from benchmarks.changes import CHANGES, jpeg
 from benchmarks.peers import PEERS, peer
-from benchmarks.speed import map_speed, peer_speed
+from benchmarks.speed import peer_speed
 from benchmarks.studies import COLORECTAL, DEFAULT, OVARIAN, kept, table
+from napari_ovarian import classify
 from napari_ovarian.features.encodings.fisher import FisherVector
 from napari_ovarian.training.classifier import fit_classifier
 from napari_ovarian.training.extraction import fit_extractors
@@ -112,6 +114,14 @@ def figures(logs, baseline=None):
     sign = "+" * bool(baseline)
     balanced = [s.figure(partial(measure, s, counted), sign) for s, counted in columns()]
     return [OVARIAN.figure(auc, sign), *balanced]
+
+
+def map_speed(model, slide, mpp=None):
+    """Megapixels of tissue a second."""
+    classify(big_slide(4096, 4096), model, mpp=mpp)  # This loads the kernels.
+    start = time.perf_counter()
+    result = classify(slide, model, mpp=mpp)
+    return result.area_mm2 / (mpp or MPP) ** 2 / (time.perf_counter() - start)
 
 
 def low_power_speed():

@@ -56,6 +56,7 @@ def test_help_and_listing_plugins_import_no_numerical_library():
 def test_classifying_imports_nothing_that_only_training_or_viewing_needs(phantoms, tmp_path):
     loaded = modules_of("classify", phantoms.slides["CC"], "--out", tmp_path)
     assert not loaded & {"sklearn", "matplotlib", "pandas", "dask", "distributed", "qtpy", "napari"}
+    assert not loaded & {"scipy.special", "napari_ovarian.cells", "napari_ovarian.reading"}
 
 
 @pytest.mark.parametrize("name", [c.callback.__name__ for c in app.registered_commands])

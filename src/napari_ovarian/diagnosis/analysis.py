@@ -254,7 +254,7 @@ class Analysis:
             np.concatenate(vectors, axis=1) if vectors[1:] else vectors[0],
             merge_windows(blurred.astype(np.uint8), span)[at] > span**2 / 2,
             merge_windows(damaged, span, np.logical_or)[at],
-            self.search and self.search.block(grid, cells, encoded),
+            self.search.block(grid, cells, encoded) if self.search else None,
         )
 
     def _find(self, cells: np.ndarray, finding: TumourFinding, search: TumourSearch) -> None:

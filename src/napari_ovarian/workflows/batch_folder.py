@@ -10,12 +10,11 @@ from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field, replace
 from datetime import datetime
 from pathlib import Path
-from typing import Any, ClassVar, Generic, TypeVar
+from typing import TYPE_CHECKING, Any, ClassVar, Generic, TypeVar
 
 from filelock import FileLock
 from toolz import groupby
 
-from napari_ovarian.cells.result import CellResult
 from napari_ovarian.cohorts.cohort import Cohort
 from napari_ovarian.cohorts.rows import Row
 from napari_ovarian.diagnosis.result import Result
@@ -27,11 +26,14 @@ from napari_ovarian.slides.deepzoom_folders import is_descriptor, short_name
 from napari_ovarian.slides.location import Address, Location, location
 from napari_ovarian.storage import changing, draft_of, remove, writing
 
+if TYPE_CHECKING:
+    from napari_ovarian.cells.result import CellResult
+
 VERSION = 1
 RESULT = "result.json"
 _DAMAGE = OSError, ValueError, LookupError, TypeError, AttributeError, RecursionError
 
-Outcome = TypeVar("Outcome", Result, CellResult)
+Outcome = TypeVar("Outcome", Result, "CellResult")
 Listing = dict[str, list[Row]]  # each slide's rows, by the name of its folder
 
 

@@ -14,6 +14,7 @@ from napari_ovarian.diagnosis.result import Result, findings, take_second_look
 from napari_ovarian.exports.heatmaps import write_heatmap
 from napari_ovarian.exports.regions import write_regions
 from napari_ovarian.exports.tables import write_patches
+from napari_ovarian.parallel import threaded
 from napari_ovarian.slides.regions import Region
 from napari_ovarian.slides.slide import Slide
 from napari_ovarian.workflows.isolation import Report
@@ -60,7 +61,7 @@ class JobRunner(Runner[Result]):
                 if draft:
                     facts.append(self._facts(slide, regions))
                     stem = draft / f"{file_prefix(number, count)}heatmap"
-                    self._write_heatmaps(stem, analysis, sampled is not None)
+                    self._write_heatmaps(stem, analysis, sampled is not None, workers)
                 if self.model.has_seen(slide):
                     remarks.append(SEEN)
             analyses.append(analysis)
@@ -89,12 +90,14 @@ class JobRunner(Runner[Result]):
             return saved.saved_analysis(self.out.maps, slide, self.model)
         return Analysis(slide, self.model)
 
-    def _write_heatmaps(self, stem: Path, analysis: Analysis, sampled: bool) -> None:
+    def _write_heatmaps(
+        self, stem: Path, analysis: Analysis, sampled: bool, workers: int | None
+    ) -> None:
         longest, (least, most) = max(analysis.slide.shape), PICTURE_PX
         size = min(longest, max(least, longest // 3), most)
-        for suffix in self.heatmaps:
-            path = stem.with_suffix(f".{suffix}")
-            write_heatmap(path, analysis.slide, analysis.map, self._note(sampled), size)
+        note, paths = self._note(sampled), (stem.with_suffix(f".{one}") for one in self.heatmaps)
+        write = partial(write_heatmap, slide=analysis.slide, patch_map=analysis.map, note=note)
+        list(threaded(partial(write, size=size), paths, workers))
 
     def _note(self, sampled: bool) -> str:
         return "; ".join(filter(None, [self.model.card.note, SAMPLED if sampled else ""]))

@@ -13,7 +13,6 @@ from napari_ovarian.cohorts.cohort import AMBIGUOUS_ADDRESSES, Cohort, is_cohort
 from napari_ovarian.cohorts.rows import Row
 from napari_ovarian.cohorts.sources import read_folder, table_in
 from napari_ovarian.errors import OvarianError
-from napari_ovarian.reading import project
 from napari_ovarian.slides.annotations.files import read_regions
 from napari_ovarian.slides.location import Address, Location, location
 from napari_ovarian.slides.opening import slide_location
@@ -21,9 +20,7 @@ from napari_ovarian.slides.pixel_size import given
 from napari_ovarian.slides.regions import Region
 from napari_ovarian.slides.slide import Slide
 from napari_ovarian.workflows.batch_folder import by_slide
-from napari_ovarian.workflows.cells_folder import CellsFolder
 from napari_ovarian.workflows.results_folder import ResultsFolder
-from napari_ovarian.workflows.review import read_worklist
 
 Input = Slide | Cohort | str | Location
 Regions = Sequence[Region] | str | Path
@@ -114,13 +111,21 @@ def _without_clutter(sources: list[_Located]) -> list[_Located]:
 
 
 def _why_no_slide(path: Path) -> str | None:
+    # A hidden folder is not in a shell's `*`, so it was named on purpose.
+    if is_never_slide(path) or (is_clutter(path) and not path.name.startswith(".")):
+        return f"{path} is a heatmap, a system file or in a recycle bin; name a slide instead."
+    return _why_no_slides_in(path) if os.path.isdir(path) else None  # noqa: PTH112
+
+
+def _why_no_slides_in(path: Path) -> str | None:
+    # These take a fifth of a short run to load, and a single slide needs neither.
+    from napari_ovarian.reading import project
+    from napari_ovarian.workflows.cells_folder import CellsFolder
+
     if ResultsFolder(path).exists() and not (table_in(path) or read_folder(path)):
         return f"{path} holds results, not slides; open it with `view`."
     if CellsFolder(path).exists() and not (table_in(path) or read_folder(path)):
         return f"{path} holds cell counts, not slides; name a slide instead."
-    # A hidden folder is not in a shell's `*`, so it was named on purpose.
-    if is_never_slide(path) or (is_clutter(path) and not path.name.startswith(".")):
-        return f"{path} is a heatmap, a system file or in a recycle bin; name a slide instead."
     if path.name == project.FOLDER:
         return f"{path} holds readers' records, not slides; name the folder that it is in."
     return None
@@ -141,6 +146,8 @@ def _rows(source: _Located) -> list[Row]:
         return [_lone_row(source.path, source.mpp if square else None)]
     if isinstance(source, Address) or not is_many(source):
         return [_lone_row(source, None)]
+    from napari_ovarian.workflows.review import read_worklist
+
     return list(read_worklist(source))
 
 
