@@ -15,7 +15,6 @@ _STAGES = {
     "novelty": "the limit for unfamiliar tissue",
     "calibration": "the probabilities and thresholds",
 }
-_EVALUATE = "To test it on other labelled slides, run: napari-ovarian evaluate COHORT --model MODEL"
 
 
 def describe(model: Model) -> dict[str, str]:
@@ -111,7 +110,7 @@ def _adaptation(card: Card) -> dict[str, str]:
 def _accuracy(card: Card) -> dict[str, str]:
     validation = card.validation
     if validation is None:
-        return {"Accuracy": f"This model's file records no validation. {_EVALUATE}"}
+        return {"Accuracy": "This model's file records no validation."}
     units, (low, high) = _UNITS[validation.unit], map(as_percent, validation.interval)
     rows = enumerate(zip(validation.classes, validation.confusion, strict=True))
     each = ", ".join(f"{name} {_fraction(row[k], sum(row))}" for k, (name, row) in rows)
@@ -138,7 +137,7 @@ def _limits(validation: Validation, card: Card) -> str:
         text += " They hold only for the laboratory to which it was adapted."
     elif not validation.other_site:
         text += " The model was not tested on slides from another laboratory."
-    return f"{text} {_EVALUATE}"
+    return text
 
 
 def _verdicts(calibration: Calibration) -> dict[str, str]:
