@@ -3,6 +3,7 @@ from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
 from napari_ovarian import OvarianError
+from napari_ovarian.features.encoders.pretrained import PretrainedNetwork
 from napari_ovarian.models.recipe import NAMED, load_recipe, recipe_names
 
 DEFAULT = (NAMED / "default.toml").read_text()
@@ -79,7 +80,17 @@ def test_a_file_saved_on_windows_is_the_same_recipe(tmp_path):
 
 
 def test_the_released_names_of_settings_are_still_read(tmp_path):
-    text = DEFAULT.replace("stain_augmentations", "jitter").replace("consistency", "steadiness")
+    text = DEFAULT.replace("stain_augmentations", "jitter")
+    text = text.replace("\nconsistency", "\nsteadiness")
     (tmp_path / "default.toml").write_text(text)
     assert "jitter = 2" in text and "steadiness = 8" in text
     assert load_recipe(tmp_path / "default.toml") == load_recipe("default")
+
+
+def test_only_a_tuned_diagnosis_model_takes_the_classifier_of_tuning():
+    recipe, colours = load_recipe("default"), ((0, 0, 0), (1, 1, 1))
+    teacher = PretrainedNetwork(name="any", sha256="0" * 64, size=224, normalisation=colours)
+    untuned = recipe.model_copy(update={"tuning": recipe.tuning.model_copy(update={"steps": 0})})
+    assert recipe.taught_by(teacher, diagnosis=True).classifier.slide_consistency > 0
+    assert recipe.taught_by(teacher, diagnosis=False).classifier == recipe.classifier
+    assert untuned.taught_by(teacher, diagnosis=True).classifier == recipe.classifier

@@ -31,6 +31,8 @@ class Classifier(Part):
         (3e-5, 3e-4, 3e-3), min_length=1, max_length=20
     )
     standardise: bool = False  # give every entry of the vectors the same spread
+    # The cost of scores that differ among a slide's patches of one class, relative to an error.
+    slide_consistency: float = Field(0, ge=0, le=1000)
     last_layer: ClassVar[tuple[str, str]] = "matrix", "offset"  # the names of its arrays
 
     @property

@@ -22,7 +22,9 @@ VERSION = 2  # of the file's format
 METADATA_KEY = "napari-ovarian"  # There is one entry, since safetensors writes them in any order.
 FINDER_PREFIX = "finder."  # begins the names of the tumour finder's arrays
 SECOND_CLASSIFIER = LeastSquaresSvm(
-    standardise=True, penalties=(3e-6, 1e-5, 3e-5, 1e-4, 3e-4, 1e-3, 3e-3, 1e-2, 3e-2)
+    standardise=True,
+    slide_consistency=3,
+    penalties=(3e-6, 1e-5, 3e-5, 1e-4, 3e-4, 1e-3, 3e-3, 1e-2, 3e-2),
 )
 
 

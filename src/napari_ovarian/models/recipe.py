@@ -30,9 +30,10 @@ class Record(BaseModel):
 class Tuning(Record):
     """How the sparse encoder learns from a teacher."""
 
-    steps: int = Field(1500, ge=0, le=1_000_000)  # at each resolution
+    steps: int = Field(4500, ge=0, le=1_000_000)  # at each resolution
     # Whether the layers that the tumour finder uses too are left as they are, which saves a pass.
     share_with_finder: bool = True
+    classifier: AnyClassifier | None = None  # replaces the recipe's in a tuned diagnosis model
 
 
 class Recipe(Record):
@@ -82,6 +83,10 @@ class Recipe(Record):
     def can_be_tuned(self) -> bool:
         encoders = self.encoder, self.coarse_encoder
         return self.tuning.steps > 0 and any(isinstance(one, SparseNetwork) for one in encoders)
+
+    def taught_by(self, teacher: PretrainedNetwork, diagnosis: bool) -> Self:
+        tuned = diagnosis and self.can_be_tuned and self.tuning.classifier
+        return self.model_copy(update={"teacher": teacher, "classifier": tuned or self.classifier})
 
     def encoder_at(self, mpp: float) -> Encoder:
         return self.coarse_encoder if self.coarse_encoder and mpp >= COARSE_MPP else self.encoder

@@ -37,6 +37,7 @@ def fit_classifier(
     part, patients = recipe.classifier, sample.groups("patient")
     centre, scale, axes = _space(vectors, part.standardise)
     x = _projected(vectors[:, : recipe.augmentation.training_versions], centre, scale, axes)
+    learnt = _spread_within_slides(x, _slide_groups(sample), part.slide_consistency)
     some = sample.fair_share(SHIFT_PATCHES, recipe.seed)
     shifts = _projected(
         recipe.augmentation.shifts(vectors[some]), np.zeros_like(centre), scale, axes
@@ -47,7 +48,7 @@ def fit_classifier(
         weights = balanced_weights(sample.labels[kept], patients[kept])
         _, versions, length = x.shape
         training_set = TrainingSet(
-            x[kept].reshape(-1, length),
+            learnt[kept].reshape(-1, length),
             targets[kept].repeat(versions, axis=0),
             weights.repeat(versions) / versions,
             shifts[kept[some]].reshape(-1, length),
@@ -113,6 +114,27 @@ def _projected(
     return flat.reshape(*vectors.shape[:2], axes.shape[1])
 
 
+def _slide_groups(sample: Sample) -> np.ndarray:
+    """Numbers from 0, each for the patches of one class in one slide."""
+    keys = sample.groups("slide") * len(sample.classes) + sample.labels
+    return np.unique(keys, return_inverse=True)[1]
+
+
+def _spread_within_slides(x: np.ndarray, groups: np.ndarray, cost: float) -> np.ndarray:
+    """Each patch moved away from its slide's mean, so that a classifier ignores their differences.
+
+    A cohort has few patients but many patches, and what varies among the patches of one slide
+    says nothing about its diagnosis.
+    """
+    if not cost:
+        return x
+    x = x.copy()
+    for group in range(groups.max() + 1):
+        means = x[own := groups == group].mean(axis=1, keepdims=True)
+        x[own] += (np.sqrt(1 + cost) - 1) * (means - means.mean(axis=0))
+    return x
+
+
 def validation_folds(sample: Sample, seed: int) -> tuple[list[np.ndarray], bool]:
     """By site where the other sites can teach every class, since that is the harder test."""
     patients = sample.groups("patient")
@@ -128,8 +150,7 @@ def _loss(sample: Sample, scores: np.ndarray) -> float:
     """The held-out log loss of what the model is for: slides for a diagnosis, else patches."""
     labels, patients = sample.labels, sample.groups("patient")
     if sample.task == "diagnosis":
-        keys = sample.groups("slide") * len(sample.classes) + labels
-        _, first, group, counts = np.unique(keys, True, True, True)
+        _, first, group, counts = np.unique(_slide_groups(sample), True, True, True)
         means = np.zeros((len(first), scores.shape[1]))
         np.add.at(means, group, scores / counts[group, None])
         scores, labels, patients = means, labels[first], patients[first]

@@ -22,7 +22,7 @@ from napari_ovarian.training.sample import Role, Sample
 
 PATCHES = 32  # of each slide
 LEAST_PATCHES, MOST_IN_ALL = 24, 8000  # A large cohort gives fewer of each slide.
-WEIGHTS = 0.5, 0.8  # of the network against the engine, between which validation chooses
+WEIGHTS = 0.3, 0.5, 0.8  # of the network against the engine, among which validation chooses
 LEAST_GAIN = 0.005  # in log loss; a smaller one is not worth the wait
 NO_GAIN = "it did not clearly improve the verdicts on held-out patients"
 

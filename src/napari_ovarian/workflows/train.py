@@ -84,7 +84,7 @@ def with_teacher(
             )
     progress("Loading the network", 0, 1)
     teacher = PretrainedNetwork.named(encoder)
-    return [recipe.model_copy(update={"teacher": teacher}) for recipe in recipes]
+    return [recipe.taught_by(teacher, task == "diagnosis") for recipe in recipes]
 
 
 def tumour_finder(tumour_model: TumourModel, task: Task) -> Model | None:
