@@ -1,7 +1,7 @@
 """Adapting a finished model to another laboratory, by the stages that a few dozen slides support.
 
-The encoder, the tumour finder and the aggregator are kept. The stain correction and the change to
-the classifier are made only if the local patients' labels do not speak against them.
+The encoder, the tumour finder and the aggregator are kept. The stain is corrected only if the local
+patients' labels do not speak against that.
 """
 
 from collections.abc import Sequence

@@ -1,4 +1,4 @@
-"""The classifier stage of adapting: a small change to the last layer, if local patients support it.
+"""The classifier stage of adapting: a change to the last layer, as large as local patients support.
 
 The change is a logistic regression on a few principal components, added to the model's own scores.
 It decides only among the classes that the local slides show, and leaves the others' scores alone.
@@ -26,6 +26,7 @@ from napari_ovarian.training.splits import patient_folds
 
 COMPONENTS, AXIS_PATCHES = 128, 500
 PENALTIES = 1.0, 1e-2, 1e-3, 1e-4, 1e-5  # The first changes little but the classes' offsets.
+OFFSET_PENALTY = 6.0  # divided by the number of patients; it holds the offsets with the first
 
 
 class _Examples(NamedTuple):
@@ -41,7 +42,7 @@ class _Examples(NamedTuple):
 def update_classifier(
     model: Model, sample: Sample, vectors: np.ndarray, progress: Progress = silent
 ) -> FittedClassifier:
-    """From vectors (n, length). Each fold also decides for itself whether to change anything."""
+    """From vectors (n, length). Each fold also decides for itself how much to change."""
     sharpness, count = model.card.sharpness, len(sample.classes)
     patients, scale = sample.groups("patient"), model.novelty_detector.learnt["scale"]
     inputs, logits = model.classifier.last_inputs(vectors), model.classifier.scores(vectors)
@@ -63,9 +64,7 @@ def update_classifier(
             np.searchsorted(shown, sample.labels[kept]),
             patients[kept],
         )
-        if (penalty := _best_penalty(examples)) is None:
-            return model.classifier
-        gain, weights = _regression(examples, penalty)
+        gain, weights = _regression(examples, _best_penalty(examples))
         if model.card.screens:  # Softer scores would let glass and other stains through.
             gain, weights = 1.0, weights / gain
         change = np.zeros((len(weights), logits.shape[1]))
@@ -91,8 +90,8 @@ def patient_losses(logits: np.ndarray, labels: np.ndarray, patients: np.ndarray)
     return np.bincount(np.unique(patients, return_inverse=True)[1], losses)
 
 
-def _best_penalty(examples: _Examples) -> float | None:
-    """None if no change is clearly better on held-out patients."""
+def _best_penalty(examples: _Examples) -> float:
+    """The first, unless another is clearly better on held-out patients."""
     _, logits, labels, patients = examples
     changed = np.empty((len(PENALTIES), *logits.shape))
     for test in patient_folds(labels, patients, FOLDS, 0):
@@ -101,8 +100,7 @@ def _best_penalty(examples: _Examples) -> float | None:
             changed[k, test] = gain * logits[test] + examples.x[test] @ weights
     losses = np.array([patient_losses(one, labels, patients) for one in changed])
     best = int(losses.sum(axis=1).argmin())
-    unchanged = patient_losses(logits, labels, patients)
-    return PENALTIES[best] if clearly_lower(losses[best], unchanged) else None
+    return PENALTIES[best if clearly_lower(losses[best], losses[0]) else 0]
 
 
 def _regression(examples: _Examples, penalty: float) -> tuple[float, np.ndarray]:
@@ -111,7 +109,8 @@ def _regression(examples: _Examples, penalty: float) -> tuple[float, np.ndarray]
 
     x, logits, labels, patients = examples
     shares, targets = balanced_weights(labels, patients), np.eye(logits.shape[1])[labels]
-    penalties = np.append(np.full(x.shape[1] - 1, penalty), min(penalty, 1e-2))[:, None]
+    penalties = np.full((x.shape[1], 1), penalty)
+    penalties[-1] = min(penalty, OFFSET_PENALTY / len(set(patients)))
 
     def loss(values: np.ndarray) -> tuple[float, np.ndarray]:
         weights = values[1:].reshape(x.shape[1], -1)

@@ -4,18 +4,23 @@ The correction mixes the optical densities of red, green and blue, so glass stay
 nine numbers and uses no labels, so a few slides are enough to fit it.
 """
 
+from functools import partial
+
 import numpy as np
 
+from napari_ovarian.features.augmentation import CROP_PX
 from napari_ovarian.features.restaining import remixed
 from napari_ovarian.models.geometry import Geometry
 from napari_ovarian.models.model import Model
+from napari_ovarian.models.novelty import principal_axes
 from napari_ovarian.parallel import Mapper, threaded
-from napari_ovarian.training.extraction import read_patches
+from napari_ovarian.training.patch_pixels import read_patches
 from napari_ovarian.training.sample import Sample
 
-PATCHES, CROP_PX = 80, 112
+PATCHES = 80
 ROUNDS, NUDGE = 4, 0.06  # Pixels are bytes, so a smaller nudge would measure only their rounding.
 PENALTY = 1e-3  # on a squared change of the mix
+LEAST_VARIANCE = 3e-3  # that any axis is taken to have; the training vectors have 1 in all
 
 
 def corrected(geometry: Geometry, mix: np.ndarray | None) -> Geometry:
@@ -35,22 +40,35 @@ def fit_stain_correction(model: Model, sample: Sample, mapper: Mapper = threaded
         views = [view[:, :side, :side] for view, side in zip(views, sides, strict=True)]
     centre, scale = (model.novelty_detector.learnt[name] for name in ("centre", "scale"))
 
-    def errors(change: np.ndarray) -> np.ndarray:
+    def vectors(change: np.ndarray) -> np.ndarray:
         mix = np.eye(3) + change.reshape(3, 3)
-        means = [
-            np.mean(extractor.transform_batch([remixed(image, mix) for image in view]), axis=0)
+        columns = [
+            extractor.transform_batch([remixed(image, mix) for image in view])
             for extractor, view in zip(model.extractors, views, strict=True)
         ]
-        return np.concatenate([(np.concatenate(means) - centre) * scale, PENALTY**0.5 * change])
+        return (np.hstack(columns) - centre) * scale
 
     change = np.zeros(9)
-    error = errors(change)
+    current = vectors(change)
     for _ in range(ROUNDS):
-        slopes = (np.array([*threaded(errors, change + NUDGE * np.eye(9))]) - error) / NUDGE
+        errors = partial(_errors, *principal_axes(current - current.mean(axis=0), PATCHES))
+        error, nudged = errors(current, change), change + NUDGE * np.eye(9)
+        slopes = (np.array([*map(errors, threaded(vectors, nudged), nudged)]) - error) / NUDGE
         trials = change - np.outer([0.5, 1, 2], np.linalg.lstsq(slopes.T, error)[0])
-        tried = np.array([*threaded(errors, trials)])
-        best = np.vecdot(tried, tried).argmin()
-        if tried[best] @ tried[best] >= error @ error:
+        tried = [*threaded(vectors, trials)]
+        sizes = np.linalg.norm([*map(errors, tried, trials)], axis=1)
+        if sizes[best := sizes.argmin()] >= np.linalg.norm(error):
             break
-        change, error = trials[best], tried[best]
+        change, current = trials[best], tried[best]
     return np.round(np.eye(3) + change.reshape(3, 3), 4)
+
+
+def _errors(
+    axes: np.ndarray, variances: np.ndarray, vectors: np.ndarray, change: np.ndarray
+) -> np.ndarray:
+    """The mean vector, shortened along the axes on which the tissue itself varies; and the penalty.
+
+    A few slides differ from the training slides along those axes whatever their stain.
+    """
+    mean, kept = vectors.mean(axis=0), np.sqrt(LEAST_VARIANCE / (LEAST_VARIANCE + variances))
+    return np.concatenate([mean - axes @ ((1 - kept) * (mean @ axes)), PENALTY**0.5 * change])
