@@ -121,6 +121,14 @@ class Study:
 OVARIAN, COLORECTAL = Study("ovarian-low-power", "diagnosis"), Study("colorectal", "tissue")
 
 
+def without_subtype(sample, k):
+    """The sample with one class fewer, and which patches to learn from. The rest get any label."""
+    others, patients = sample.classes[:k] + sample.classes[k + 1 :], sample.groups("patient")
+    labels = np.maximum(sample.labels - (sample.labels >= k), 0)
+    kept = ~np.isin(patients, patients[sample.labels == k])
+    return replace(sample, classes=others, diagnoses=others, labels=labels), kept
+
+
 def share(flags):
     """With Wilson's interval."""
     low, high = binomtest(int(sum(flags)), len(flags)).proportion_ci(method="wilson")

@@ -11,7 +11,7 @@ from matplotlib.figure import Figure
 from PIL import Image
 
 from benchmarks.big_slide import DATA, ROOT
-from benchmarks.studies import COLORECTAL, DEFAULT, OVARIAN, share, table
+from benchmarks.studies import COLORECTAL, DEFAULT, OVARIAN, share, table, without_subtype
 from napari_ovarian import OvarianError, classify, read_cohort
 from napari_ovarian.diagnosis.aggregation import Patches
 from napari_ovarian.diagnosis.verdict import judge
@@ -139,11 +139,8 @@ def untaught(sample, vectors, extractors):
     """Each subtype's slides, judged by a model of the other four."""
     rows = []
     for k, name in enumerate(sample.classes):
-        kept = ~np.isin(OVARIAN.patients, OVARIAN.patients[sample.labels == k])
-        rest, others = sample.take(kept), tuple(one for one in sample.classes if one != name)
-        labels = rest.labels - (rest.labels > k)
-        rest = replace(rest, classes=others, diagnoses=others, labels=labels)
-        model = model_from(rest, vectors[kept], DEFAULT, extractors)
+        rest, kept = without_subtype(sample, k)
+        model = model_from(rest.take(kept), vectors[kept], DEFAULT, extractors)
         slides = (index for index, label in zip(*OVARIAN.units[:2], strict=True) if label == k)
         statuses = np.array([judged(model, vectors[i, 0], sample.areas[i]).status for i in slides])
         rows.append((name, counted(statuses == "unfamiliar")[1], *counted(statuses == "called")))

@@ -60,15 +60,20 @@ def try_fold(
         augmentation = recipe.augmentation if shared else NO_AUGMENTATION
         test = np.flatnonzero(fold.test[sample.source])
         trial = try_model(sample, test, model, progress, mapper, augmentation)
-        weighed = _weighed(sample.take(trial.places), trial, model, progress, mapper)
-        values = trial.card.model_dump_json(), *trial[1:5], weighed, *trial.filters
-        return {str(number): np.asarray(value) for number, value in enumerate(values)}
+        found = with_second_opinions(trial, sample, model, progress, mapper)._asdict()
+        filters = {f"filters{number}": one for number, one in enumerate(found.pop("filters"))}
+        found["card"] = trial.card.model_dump_json()
+        return {name: np.asarray(value) for name, value in found.items()} | filters
 
     encoders = starting_encoders(recipe, sample.geometry)  # The recipe only names their weights.
     arrays = store.cached(run, "fold", sample, recipe, encoders, fold.train, fold.test)
-    text, places, probabilities, novelty, saw, weighed, *filters = arrays.values()
-    card = Card.model_validate_json(str(text))
-    return Trial(card, places, probabilities, novelty, bool(saw), filters, weighed)
+    return Trial(
+        Card.model_validate_json(str(arrays["card"])),
+        *(arrays["places"], arrays["probabilities"], arrays["novelty"]),
+        bool(arrays["encoder_saw_them"]),
+        [one for name, one in arrays.items() if name.startswith("filters")],
+        arrays["weighed"],
+    )
 
 
 def try_model(
@@ -90,16 +95,17 @@ def try_model(
     return Trial(model.card, places[undamaged], probabilities, novelty, saw, filters)
 
 
-def _weighed(
-    tested: Sample, trial: Trial, model: Model, progress: Progress, mapper: Mapper
-) -> np.ndarray:
-    card, facts, network = model.card, model.card.second_look, model.card.recipe.teacher
-    if not (facts and network):
-        return np.empty(0)
+def with_second_opinions(
+    trial: Trial, sample: Sample, model: Model, progress: Progress, mapper: Mapper
+) -> Trial:
+    """The trial with its `weighed` probabilities, if the model has a second look."""
+    card, facts, tested = model.card, model.card.second_look, sample.take(trial.places)
+    if facts is None:
+        return trial
     patches = Patches(trial.probabilities, trial.novelty, tested.areas)
     read, vectors = read_patches_of_tumour(tested, patches, card, facts.patches, progress, mapper)
     if not len(read):
-        return np.empty(0)
+        return trial
     seen = model.second_opinion(vectors)
     weighed = weighed_by_slide(tested, patches, read, seen, facts.weight).probabilities
     slides, judged = tested.groups("slide"), np.isin(tested.roles, (Role.USED, Role.OUTSIDE))
@@ -107,4 +113,4 @@ def _weighed(
         own = patches.take((slides == slide) & judged)
         if slide not in slides[read] or not covers(own, tested.diagnostic, card):
             weighed[slides == slide] = np.nan
-    return weighed
+    return trial._replace(weighed=weighed)

@@ -26,7 +26,7 @@ def describe(model: Model) -> dict[str, str]:
         "Note": card.note,
         **_adaptation(card),
         **_accuracy(card),
-        **(_verdicts(card.calibration) if card.calibration else {}),
+        **(_verdicts(card.calibration, card) if card.calibration else {}),
         **_second_look(card),
         "Adapted on" if card.parent else "Trained on": _trained_on(card),
         "Tumour finder": tumour_finder(model),
@@ -140,7 +140,7 @@ def _limits(validation: Validation, card: Card) -> str:
     return text
 
 
-def _verdicts(calibration: Calibration) -> dict[str, str]:
+def _verdicts(calibration: Calibration, card: Card) -> dict[str, str]:
     *small, whole = calibration.rules
     lines = {"Verdicts on slides": _outcomes(whole, "slides")}
     for rules in small:
@@ -156,8 +156,9 @@ def _verdicts(calibration: Calibration) -> dict[str, str]:
     least, most = calibration.areas_mm2
     weights = " Patches that clearly favour one diagnosis count more." if calibration.focus else ""
     shares = ", ".join(f"{k} {as_percent(share)}" for k, share in calibration.frequencies.items())
+    cohort = "local" if card.parent else "training"
     lines["Probabilities"] = (
-        f"They assume that each diagnosis is as common as in the training cohort ({shares}). They "
+        f"They assume that each diagnosis is as common as in the {cohort} cohort ({shares}). They "
         f"were validated for {least:.3g} to {most:.3g} mm² of tissue.{weights}"
     )
     return lines

@@ -87,9 +87,16 @@ def choose_aggregator(evidence: HeldOutCases, aggregator: Aggregator) -> Aggrega
     candidates = aggregator.candidates(logs, np.array([case.truth for case in slides]))
     if len(candidates) == 1:
         return candidates[0]
-    losses = np.array([_fitted(_PooledCases(evidence, one))[1] for one in candidates])
+    losses = np.array([slide_losses(evidence, one) for one in candidates])
     clear = [clearly_lower(one, losses[0]) for one in losses]
     return candidates[int(np.argmax((losses[0] - losses).mean(axis=1) * clear))]
+
+
+def slide_losses(evidence: HeldOutCases, aggregator: Aggregator) -> np.ndarray:
+    """The log loss of each whole slide, after calibration."""
+    pooled = _PooledCases(evidence, aggregator)
+    probabilities = calibrated(_fitted(pooled), pooled.logs, pooled.areas)
+    return -np.vecdot(pooled.targets, np.log(probabilities + 1e-12))[pooled.whole]
 
 
 def calibrate(
@@ -97,7 +104,7 @@ def calibrate(
 ) -> Calibration:
     """The probabilities, and the rules for whole slides and for smaller regions."""
     pooled = _PooledCases(evidence, aggregator)
-    calibration = _fitted(pooled)[0].model_copy(update={"confounded_with_site": confounded})
+    calibration = _fitted(pooled).model_copy(update={"confounded_with_site": confounded})
     areas, whole = pooled.areas, pooled.whole
     slides_from = float(np.quantile(areas[whole], 0.02, method="lower"))
     bands = [(slides_from, whole)]
@@ -122,17 +129,17 @@ class _PooledCases:
         ]
         columns = map(np.array, zip(*kept, strict=True))
         self.logs, self.areas, self.novelty, self.truth, self.patients, self.whole = columns
+        self.targets = soft_targets(self.truth, len(self.diagnoses), len(set(self.patients)))
         self.aggregator = aggregator
 
 
-def _fitted(pooled: _PooledCases) -> tuple[Calibration, np.ndarray]:
-    """A calibration without rules yet, and its log loss on each whole slide."""
+def _fitted(pooled: _PooledCases) -> Calibration:
+    """A calibration without rules yet."""
     from scipy.optimize import minimize
 
-    whole, size = pooled.whole, len(pooled.diagnoses)
+    whole, targets, size = pooled.whole, pooled.targets, len(pooled.diagnoses)
     counts = np.bincount(pooled.truth[whole], minlength=size)
     priors = np.log((counts + 1) / (counts + 1).sum())
-    targets = soft_targets(pooled.truth, size, len(np.unique(pooled.patients)))
     weights = np.where(whole, 1, 0.5 * whole.sum() / max((~whole).sum(), 1))
     least, most = np.quantile(pooled.areas, [0.01, 0.99], method="nearest").tolist()
     spans = np.log(np.clip(pooled.areas, least, most) / least)
@@ -160,7 +167,7 @@ def _fitted(pooled: _PooledCases) -> tuple[Calibration, np.ndarray]:
     bounds = [(0, 0.5), (-4, 2)] + [(None, None)] * free
     values = minimize(loss, np.zeros(2 + free), jac=True, bounds=bounds).x
     matrix = np.exp(values[1]) * (np.eye(size) + values[2 + size :].reshape(size, size))
-    calibration = Calibration.model_construct(
+    return Calibration.model_construct(
         aggregator=pooled.aggregator,
         matrix=tuple(map(tuple, matrix.tolist())),
         growth=float(values[0]),
@@ -169,8 +176,6 @@ def _fitted(pooled: _PooledCases) -> tuple[Calibration, np.ndarray]:
         frequencies=dict(zip(pooled.diagnoses, (counts / counts.sum()).tolist(), strict=True)),
         rules=(),
     )
-    probabilities = calibrated(calibration, pooled.logs[whole], pooled.areas[whole])
-    return calibration, -np.vecdot(targets[whole], np.log(probabilities + 1e-12))
 
 
 def _rules(start: float, calibration: Calibration, pooled: _PooledCases, band: np.ndarray) -> Rules:

@@ -1,20 +1,22 @@
 """The last stage: a classifier on the network's vectors, kept only if it improves the verdicts."""
 
 from dataclasses import replace
-from typing import NamedTuple
 
 import numpy as np
 
-from napari_ovarian.diagnosis.aggregation import Patches, aggregate, tumour
+from napari_ovarian.diagnosis.aggregation import Patches, tumour
 from napari_ovarian.diagnosis.second_look import weighed
-from napari_ovarian.diagnosis.verdict import calibrated
 from napari_ovarian.features.encoders.pretrained import pooled
-from napari_ovarian.models.calibration import Calibration
 from napari_ovarian.models.card import Card, SecondLook
 from napari_ovarian.models.classifiers import log_softmax
 from napari_ovarian.models.model import SECOND_CLASSIFIER, Model
 from napari_ovarian.parallel import Mapper, Progress
-from napari_ovarian.training.calibration import HeldOutCases, calibrate, held_out_cases
+from napari_ovarian.training.calibration import (
+    HeldOutCases,
+    calibrate,
+    held_out_cases,
+    slide_losses,
+)
 from napari_ovarian.training.card_facts import validation
 from napari_ovarian.training.classifier import FittedClassifier, fit_classifier
 from napari_ovarian.training.network_maps import slide_ranks, stream_maps
@@ -27,13 +29,6 @@ LEAST_GAIN = 0.005  # in log loss; a smaller one is not worth the wait
 NO_GAIN = "it did not clearly improve the verdicts on held-out patients"
 
 
-class _Candidate(NamedTuple):
-    weight: float
-    patches: Patches
-    calibration: Calibration
-    losses: np.ndarray  # of each slide
-
-
 def with_second_look(
     model: Model, sample: Sample, held_out: Patches, progress: Progress, mapper: Mapper
 ) -> Model:
@@ -42,7 +37,7 @@ def with_second_look(
     `held_out` is the engine's result for each patch of the sample, with its patient left out.
     """
     card = model.card
-    if card.recipe.teacher is None or card.calibration is None:
+    if card.recipe.teacher is None or card.aggregator is None:
         return model
     count = int(np.clip(MOST_IN_ALL // len(set(sample.groups("slide"))), LEAST_PATCHES, PATCHES))
     read, vectors = read_patches_of_tumour(sample, held_out, card, count, progress, mapper)
@@ -50,20 +45,20 @@ def with_second_look(
         return _without(model, "too few patients had tumour for it to learn from")
     fit, probabilities = fitted
 
-    def candidate(weight: float) -> _Candidate:
-        patches = weighed_by_slide(sample, held_out, read, probabilities, weight)
-        return _Candidate(weight, patches, *_calibrated(sample, patches, card))
-
-    alone, *both = map(candidate, (0, *WEIGHTS))
-    best = min(both, key=lambda one: one.losses.mean())
-    if not is_clear_gain(alone.losses - best.losses):
+    alone, *both = (
+        weighed_by_slide(sample, held_out, read, probabilities, weight) for weight in (0, *WEIGHTS)
+    )
+    losses = [slide_losses(_slides(sample, one, card), card.aggregator) for one in (alone, *both)]
+    gains = losses[0] - np.array(losses[1:])
+    if not is_clear_gain(gains[best := gains.mean(axis=1).argmax()]):
         return _without(model, NO_GAIN)
+    slides = _slides(sample, both[best], card)
     facts = SecondLook(
         patches=count,
-        weight=best.weight,
+        weight=WEIGHTS[best],
         sharpness=fit.sharpness,
-        calibration=best.calibration,
-        validation=validation(sample, fit, best.patches, card.novelty_limit, card.aggregator),
+        calibration=calibrate(slides, card.aggregator, sample.confounded_with_site()),
+        validation=validation(sample, fit, both[best], card.novelty_limit, card.aggregator),
     )
     card = card.model_copy(update={"second_look": facts})
     return replace(model, card=card, second_classifier=fit.classifier)
@@ -122,19 +117,10 @@ def _fit(
     return fit, np.exp(log_softmax(scores * fit.sharpness))
 
 
-def _calibrated(sample: Sample, patches: Patches, card: Card) -> tuple[Calibration, np.ndarray]:
-    """On whole slides only, since regions get no second look; and the log loss of each."""
-    assert card.aggregator
+def _slides(sample: Sample, patches: Patches, card: Card) -> HeldOutCases:
+    """Whole slides only, since regions get no second look."""
     slides = [case for case in held_out_cases(sample, patches, card.recipe.seed) if case.whole]
-    evidence = HeldOutCases(slides, sample.diagnoses, sample.diagnostic, card.novelty_limit)
-    calibration = calibrate(evidence, card.aggregator, sample.confounded_with_site())
-    pools = [
-        aggregate(case.patches, sample.diagnostic, card.novelty_limit, card.aggregator)
-        for case in slides
-    ]
-    logs, areas = np.array([one.logs for one in pools]), np.array([one.area for one in pools])
-    right = calibrated(calibration, logs, areas)[range(len(slides)), [one.truth for one in slides]]
-    return calibration, -np.log(right + 1e-12)
+    return HeldOutCases(slides, sample.diagnoses, sample.diagnostic, card.novelty_limit)
 
 
 def _without(model: Model, because: str) -> Model:
