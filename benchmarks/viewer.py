@@ -97,7 +97,7 @@ def pan(path: str) -> list[tuple[float, float]]:
             (place,) = on_tissue(slide, 1)
             layer = add_slide(screen.viewer, slide)
             ours, level = screen.drag(place, zoom), layer.data_level
-            arrays = [np.zeros(shape, np.uint8) for shape in layer.level_shapes]  # no memory yet
+            arrays = [np.zeros(one.shape, np.uint8) for one in layer.data]  # no memory yet
             passed = tuple(slice(max(0, n - 2500), n + 2500) for n in place.astype(int) >> level)
             arrays[level][passed] = layer.data[level][passed]
             screen.viewer.layers.clear()

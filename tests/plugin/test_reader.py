@@ -151,5 +151,6 @@ def test_an_empty_window_shows_the_slide_before_it_has_a_layer(viewer, tmp_path,
     viewer.layers.events.inserting.connect(look)
     viewer.open(tmp_path / "a.tif", plugin="napari-ovarian")
     qtbot.waitUntil(lambda: not windows(viewer, Preview))
+    viewer.layers.events.inserting.disconnect(look)
     look()
     assert np.allclose(*seen, atol=3) and view.show_welcome_screen

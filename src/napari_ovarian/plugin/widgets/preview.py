@@ -3,6 +3,7 @@
 napari's first layer, and the dask arrays in it, take several times as long as reading the slide.
 """
 
+import weakref
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 
@@ -44,7 +45,7 @@ class Preview(QWidget):
         level = next(level for level in slide.pyramid if max(level.shape) <= MOST_PIXELS)
         picture = pixmap(np.asarray(ViewReader(level)))  # The layer reuses the decoded tiles.
         super().__init__(canvas := view.canvas.native)
-        self._view, self._picture = view, picture
+        self._view, self._picture = weakref.ref(view), picture
         view.show_welcome_screen = False  # It would come to the front whenever a dock is added.
         self._sides = QSizeF(*np.multiply(slide.shape, slide.pixel_size or 1.0)[::-1])
         self._background = QColor.fromRgbF(*view.viewer.canvas.background_color)
@@ -53,7 +54,8 @@ class Preview(QWidget):
         self.show()
 
     def remove(self) -> None:
-        self._view.show_welcome_screen = True
+        if view := self._view():
+            view.show_welcome_screen = True
         self.hide()
         self.deleteLater()
 
