@@ -1,6 +1,6 @@
 """How soon each command starts, and how time and memory grow with a cohort.
 
-    python -m benchmarks.cohorts [start] [batch] [training] [retraining] [--small]
+    python -m benchmarks.cohorts [start] [batch] [adding] [training] [retraining] [--small]
 
 Each figure is of a whole process. Most slides are cuts of one mosaic of real tissue under arbitrary
 labels, so nothing here measures accuracy. Peak memory is read as on Linux.
@@ -11,6 +11,7 @@ import shutil
 import subprocess
 import sys
 import time
+from dataclasses import replace
 from functools import cache
 from statistics import median
 
@@ -18,10 +19,12 @@ import numpy as np
 
 from benchmarks.big_slide import DATA, ROOT, mosaic
 from benchmarks.studies import table
+from napari_ovarian.cohorts.cohort import read_cohort
 from napari_ovarian.models.recipe import NAMED
 from napari_ovarian.models.subtypes import SUBTYPES
 from napari_ovarian.parallel import threaded
 from napari_ovarian.slides.pyramid import write_pyramid
+from napari_ovarian.workflows.results_folder import ResultsFolder
 from scripts.atlas import SLIDES
 
 FOLDER = ROOT / "build" / "cohorts"
@@ -124,6 +127,45 @@ def batch(small):
     growth("`classify`, 1 mm² each", runs)
 
 
+def processor_seconds(*arguments, fresh=False):
+    """Other work on the machine hardly changes these."""
+    before = os.times()
+    run(*arguments, fresh=fresh)
+    return sum(os.times()[2:4]) - sum(before[2:4])
+
+
+def copy_result(results, count):
+    """Fill a folder that has one slide's result with copies, as if `count` had been classified."""
+    (row,), (patch_map,) = results.cohort(), results.maps.glob("*.npz")
+    (slides := OUT / "slides").mkdir()
+    listing = {results.folder_of(row).name: [row]}
+    for number in range(1, count):
+        (path := slides / f"copy-{number}.tif").hardlink_to(row.path)
+        copy = replace(row, path=path, slide=str(path), patient=str(path))
+        shutil.copytree(results.folder_of(row), results.folder_of(copy), copy_function=os.link)
+        patch_map.with_stem(f"{number:032x}").hardlink_to(patch_map)
+        listing[results.folder_of(copy).name] = [copy]
+    results.write_listing(listing, results.model())
+
+
+def adding(small):
+    """The slides are small, since a large one would hide the cost of the folder."""
+    count, repeats = (20, 1) if small else (1000, 7)
+    first, *others = (row.path for row in read_cohort(cohort(repeats + 1, 1024)))
+    run("classify", first, "--out", OUT / "full")
+    copy_result(full := ResultsFolder(OUT / "full"), count)
+    pairs = [
+        [processor_seconds("classify", slide, "--out", OUT / out) for out in (slide.stem, "full")]
+        for slide in others
+    ]
+    assert len(full.summary.read_text("utf-8").splitlines()) == 1 + count + repeats
+    empty, filled = np.median(pairs, axis=0)
+    ratio = median(second / first for first, second in pairs)
+    rows = [("An empty folder", f"{empty:.2f}", "1.00")]
+    rows.append((f"A folder of {count:,} results", f"{filled:.2f}", f"{ratio:.2f}"))
+    table(("`classify` of one slide of 1 mm² into", "CPU s", "Against the first"), rows)
+
+
 def training(small):
     """At 2,048 pixels a slide fills its patient's share, as a whole slide would."""
     counts, side = ((10, 15), 384) if small else ((50, 500), 2048)
@@ -163,10 +205,9 @@ def retraining(small):
     )
 
     def train(path, recipe, fresh):
-        """Seconds of processor time, which other work on the machine hardly changes."""
-        before = os.times()
-        run("train", path, "--out", OUT / "model", "--recipe", recipe, fresh=fresh)
-        return sum(os.times()[2:4]) - sum(before[2:4])
+        return processor_seconds(
+            "train", path, "--out", OUT / "model", "--recipe", recipe, fresh=fresh
+        )
 
     rows = []
     for name, path in cohorts.items():
@@ -177,6 +218,6 @@ def retraining(small):
 
 
 if __name__ == "__main__":
-    for part in start, batch, training, retraining:
+    for part in start, batch, adding, training, retraining:
         if part.__name__ in sys.argv or set(sys.argv[1:]) <= {"--small"}:
             part("--small" in sys.argv)

@@ -15,11 +15,12 @@ from napari_ovarian.exports.colours import legend
 
 _CELLS_AT_ONCE = 50_000
 _DECIMALS = 6
+_FORMULA = re.compile(r"['\s]*[=+\-@]")
 
 
 def as_text(cell: object) -> object:
     """Put an apostrophe before text that a spreadsheet would run as a formula."""
-    return f"'{cell}" if isinstance(cell, str) and re.match(r"['\s]*[=+\-@]", cell) else cell
+    return f"'{cell}" if isinstance(cell, str) and _FORMULA.match(cell) else cell
 
 
 def write_table(
@@ -27,7 +28,7 @@ def write_table(
 ) -> None:
     """Write `columns` and then every other key of the rows. None is an empty cell."""
     header = list(dict.fromkeys([*columns, *(key for row in rows for key in row)]))
-    content = b"".join([_line(header), *(_line(row.get(key) for key in header) for row in rows)])
+    content = _csv(header, *(map(row.get, header) for row in rows))
     with storage.writing(path) as draft:
         draft.write_bytes(_mark_for(content) + content)
 
@@ -46,18 +47,18 @@ def write_patches(
     if note:
         header.append("note")
     with storage.writing(path) as draft, draft.open("wb") as file:
-        file.write(_mark_for(_line([*header, note])) + _line(header))
+        file.write(_mark_for(_csv([*header, note])) + _csv(header))
         for number, field in enumerate([patch_map, *more_fields], start=1):
             for cells in _patch_columns(field):
                 if more_fields:
                     cells.append(np.full(len(cells[0]), b"%d" % number))
                 if note:
-                    cells.append(np.full(len(cells[0]), _line([note]).rstrip()))
+                    cells.append(np.full(len(cells[0]), _csv([note]).rstrip()))
                 file.write(_lines(cells))
 
 
 def _patch_columns(patch_map: PatchMap) -> Iterator[list[np.ndarray]]:
-    names = np.array([b"", *(_line([name]).rstrip() for name, _ in legend(patch_map.classes))])
+    names = np.array([b"", *(_csv([name]).rstrip() for name, _ in legend(patch_map.classes))])
     height, width = patch_map.state.shape
     band = max(1, _CELLS_AT_ONCE // width)
     for first in range(0, height, band):
@@ -75,10 +76,10 @@ def _mark_for(text: bytes) -> bytes:
     return b"" if text.isascii() else codecs.BOM_UTF8
 
 
-def _line(cells: Iterable[object]) -> bytes:
-    line = io.StringIO()
-    csv.writer(line).writerow(map(as_text, cells))
-    return line.getvalue().encode(errors="replace")  # a file's name need not be valid Unicode
+def _csv(*rows: Iterable[object]) -> bytes:
+    text = io.StringIO()
+    csv.writer(text).writerows(map(as_text, cells) for cells in rows)
+    return text.getvalue().encode(errors="replace")  # A file's name need not be valid Unicode.
 
 
 def whole_numbers(numbers: np.ndarray) -> np.ndarray:
