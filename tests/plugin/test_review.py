@@ -14,8 +14,8 @@ from qtpy.QtWidgets import QLabel
 
 from napari_ovarian.diagnosis import evidence, mixtures
 from napari_ovarian.diagnosis.verdict import PREMISE
-from napari_ovarian.models.diagnoses import NO_DIAGNOSIS
 from napari_ovarian.plugin.docks.slide.model_chooser import OPEN
+from napari_ovarian.plugin.docks.slide.tabs.findings import NO_SUBTYPE
 from napari_ovarian.plugin.docks.wording import RESEARCH_USE
 from napari_ovarian.plugin.widgets import file_dialogs
 from napari_ovarian.reading.blinding import AnonymousSlide
@@ -51,7 +51,7 @@ def test_regions_drawn_on_a_real_slide_are_mapped(viewer, pane, state, dock, set
     assert state.regions[0].outline.contains(cells).sum() > 100
     assert state.regions[0].outline.buffer(rim, join_style="mitre").contains(cells).all()
     assert page.table.item(0, 2).text() == "0.12" and "%" in page.table.item(0, 3).text()
-    for text in NO_DIAGNOSIS, RESEARCH_USE, state.model.card.note[1:], "0.499 µm":
+    for text in NO_SUBTYPE, RESEARCH_USE, state.model.card.note[1:], "0.499 µm":
         assert text in readable(dock)
 
     tools["add_ellipse"].click()

@@ -4,11 +4,10 @@ from qtpy.QtWidgets import QWidget
 
 from napari_ovarian.diagnosis.result import Result
 from napari_ovarian.exports.colours import legend
-from napari_ovarian.models.diagnoses import NO_DIAGNOSIS
 from napari_ovarian.models.subtypes import SUBTYPES
 from napari_ovarian.percentages import as_percent, as_probability
 from napari_ovarian.plugin.docks.slide.tabs.second_look import SecondLookPanel
-from napari_ovarian.plugin.docks.wording import BLIND, area
+from napari_ovarian.plugin.docks.wording import BLIND, TISSUE_MODEL, area
 from napari_ovarian.plugin.layers.heatmap import Heatmap
 from napari_ovarian.plugin.layers.heatmap_arrays import LEFT_OUT
 from napari_ovarian.plugin.slide_state import SlideState, Subject
@@ -17,6 +16,9 @@ from napari_ovarian.plugin.widgets.legend import Legend, LegendEntry
 
 PROVISIONAL = "Provisional: based on a sample of the tissue until the whole slide is classified."
 SAMPLING = "The first findings appear as soon as a sample of the tissue has been classified."
+NO_SUBTYPE = (
+    f"{TISSUE_MODEL} For a subtype, train a model on your own labelled slides, in the Train dock."
+)
 NEXT_STEP = {
     "slide": "Press Slide to classify the whole slide, or tick Live to classify as you move.",
     "view": "The findings appear once the whole view is classified. Press View, or tick Live.",
@@ -77,7 +79,9 @@ class FindingsTab(QWidget):
     def _show_verdict(self, result: Result | None) -> None:
         diagnoses = self._state.model.card.diagnoses
         if result is None:
-            self.reason.set(self._next_step(), "" if diagnoses else f"\n{NO_DIAGNOSIS}")
+            self.reason.set(self._next_step(), "" if diagnoses else f"\n{NO_SUBTYPE}")
+        elif result.status == "mapped":
+            self.reason.set(NO_SUBTYPE)
         else:
             names = [result.diagnosis] if result.diagnosis else result.differential
             in_full = " or ".join(SUBTYPES[name].lower() for name in names if name in SUBTYPES)
