@@ -121,6 +121,8 @@ def _is_tint(layer: Any) -> bool:
 
 def _tint(pane: Pane, layer: Any) -> Tint:
     assert pane.state.slide
+    if own_tint := layer.metadata.get("tint"):  # The dots on nuclei are not in their layer's data.
+        return own_tint()
     values = np.arange(256, dtype=np.uint8)
     heatmap, pixel = pane.heatmap, pane.state.slide.known_pixel_size()
     if isinstance(layer, Image):
