@@ -9,23 +9,19 @@ from pathlib import Path, PureWindowsPath
 from napari_ovarian.cohorts.clutter import is_clutter
 from napari_ovarian.cohorts.records import Record
 from napari_ovarian.errors import OvarianError
-from napari_ovarian.slides import unsupported
+from napari_ovarian.slides import suffixes, unsupported
 from napari_ovarian.slides.deepzoom_folders import (
     descriptor_beside,
     descriptor_for,
     descriptors_in,
 )
 from napari_ovarian.slides.location import Location, location
-from napari_ovarian.slides.opening import SCANNER_SUFFIXES, further_parts, is_slide
+from napari_ovarian.slides.opening import further_parts, is_slide
 from napari_ovarian.slides.readers.ome_zarr import is_zarr
 
 # A file with such a name belongs to the cohort even if damaged, so that its damage is reported.
-_SCAN_SUFFIXES = (
-    *(".svs", ".ndpi", ".scn", ".bif", ".tif", ".tiff", ".qptiff", ".dzi"),
-    *SCANNER_SUFFIXES,
-    *unsupported.SCANS,
-)
-_PICTURE_SUFFIXES = ".png", ".jpg", ".jpeg", *unsupported.PICTURES
+_SCAN_SUFFIXES = *suffixes.SCANS, *unsupported.SCANS
+_PICTURE_SUFFIXES = *suffixes.PICTURES, *unsupported.PICTURES
 _OCEAN_SLIDE_MPP, _OCEAN_CORE_MPP = 0.5, 0.25  # documented as 20x and 40x
 _OCEAN_WIDEST_CORE = 5000  # pixels; its test.csv does not say which images are cores
 

@@ -23,13 +23,10 @@ from napari_ovarian.slides.readers import (
     dicom,
     olympus,
     ome_zarr,
-    openslide_formats,
 )
 from napari_ovarian.slides.slide import Slide
 from napari_ovarian.slides.source import JPEG, PNG, SlideFile, Source, unreadable
 from napari_ovarian.slides.unsupported import refuse_if_unsupported
-
-SCANNER_SUFFIXES = *openslide_formats.SUFFIXES, ".czi", ".vsi", ".isyntax"
 
 
 def open_slide(

@@ -9,6 +9,7 @@ from napari_ovarian.errors import OvarianError
 from napari_ovarian.plugin.controllers.panes import MOST_PANES, Panes
 from napari_ovarian.plugin.widgets import file_dialogs
 from napari_ovarian.plugin.widgets.basic import keep_updated
+from napari_ovarian.slides.suffixes import READABLE
 
 
 class SideBySideButton(QPushButton):
@@ -29,7 +30,9 @@ class SideBySideButton(QPushButton):
                 show = partial(self._attempt, partial(self._panes.show_image, index))
                 self.choices.addAction(name.replace("&", "&&"), show)
             self.choices.popup(self.mapToGlobal(self.rect().bottomLeft()))
-        elif path := file_dialogs.file_to_open(self, "Show a slide beside this one", "Slide", ""):
+        elif path := file_dialogs.file_to_open(
+            self, "Show a slide beside this one", "Slide", *READABLE
+        ):
             self._attempt(partial(self._panes.open, path))
 
     def _attempt(self, action: Callable[[], object]) -> None:
