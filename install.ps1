@@ -1,4 +1,4 @@
-# Installs napari-ovarian for this user on Windows, with its own Python and an icon.
+# Installs napari-ovarian for this user on Windows, with an icon, and with Python if need be.
 #
 #   powershell -ExecutionPolicy Bypass -File install.ps1           from the folder of this file
 #   powershell -ExecutionPolicy Bypass -File install.ps1 SOURCE    from a wheel or a git+ address
@@ -15,7 +15,12 @@ $icons = 'Desktop', 'Programs' | ForEach-Object {
 }
 
 if ($Remove) {
-    @($program) + $icons + $listing | Where-Object { Test-Path -LiteralPath $_ } |
+    # uv's Python has a junction, which Remove-Item mishandles in Windows PowerShell 5.1.
+    if (Test-Path -LiteralPath $program) { cmd /c rmdir /s /q $program }
+    if (Test-Path -LiteralPath $program) {
+        throw "Close napari-ovarian, and then delete what is left in $program."
+    }
+    $icons + $listing | Where-Object { Test-Path -LiteralPath $_ } |
         ForEach-Object { Remove-Item -LiteralPath $_ -Recurse -Force }
     'napari-ovarian has been removed.'
     exit
@@ -26,7 +31,10 @@ function Invoke-Step([string]$Command, [string[]]$Arguments) {
     if ($LASTEXITCODE) { throw 'napari-ovarian was not installed; the cause is shown above.' }
 }
 
-if ($Source -notmatch '://') { $Source = (Resolve-Path -LiteralPath $Source).ProviderPath }
+if ($Source -notmatch '://') {
+    # Windows PowerShell 5.1 would let a final backslash escape the quote around this argument.
+    $Source = (Resolve-Path -LiteralPath $Source).ProviderPath -replace '\\$', '\.'
+}
 New-Item -ItemType Directory -Force $program | Out-Null
 $env:Path = "$program\uv;$env:Path"
 if (-not (Get-Command uv -ErrorAction SilentlyContinue)) {
@@ -36,14 +44,16 @@ if (-not (Get-Command uv -ErrorAction SilentlyContinue)) {
 
 # Everything goes into one folder, so that removing it leaves nothing behind.
 $env:UV_PYTHON_INSTALL_DIR, $env:UV_NO_CACHE = "$program\python", '1'
+$env:UV_SYSTEM_CERTS = '1' # A hospital's proxy may have a certificate that only Windows trusts.
 Invoke-Step uv @(
     'venv', '--no-project', '--seed', '--allow-existing', '--python', '>=3.11,<3.14',
     "$program\environment"
 )
+$form = if ($Source -like '*.whl') { '--only-binary' } else { '--no-binary' }
 # Nothing may need a compiler.
 Invoke-Step uv @(
     'pip', 'install', '--python', "$scripts\python.exe", '--upgrade', '--compile-bytecode',
-    '--only-binary', ':all:', '--no-binary', 'pyvips', '--no-binary', 'napari-ovarian',
+    '--only-binary', ':all:', '--no-binary', 'pyvips', $form, 'napari-ovarian',
     '--reinstall-package', 'napari-ovarian', "napari-ovarian[app,scanners] @ $Source"
 )
 

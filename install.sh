@@ -1,5 +1,5 @@
 #!/bin/sh
-# Installs napari-ovarian for this user on macOS or Linux, with its own Python and an icon.
+# Installs napari-ovarian for this user on macOS or Linux, with an icon, and with Python if need be.
 #
 #   sh install.sh            from the folder that holds this file
 #   sh install.sh SOURCE     from a wheel, or from a git+https:// or git+file:// address
@@ -30,11 +30,16 @@ fi
 
 # Everything goes into one folder, so that removing it leaves nothing behind.
 export UV_PYTHON_INSTALL_DIR="$program/python" UV_NO_CACHE=1
+export UV_SYSTEM_CERTS=1 # A hospital's proxy may have a certificate that only the system trusts.
 bin=$program/environment/bin
 uv venv --no-project --seed --allow-existing --python '>=3.11,<3.14' "$program/environment"
+case $source in
+    *.whl) form=--only-binary ;;
+    *) form=--no-binary ;;
+esac
 # Nothing may need a compiler. On an older computer, that selects older libraries.
 uv pip install --python "$bin/python" --upgrade --compile-bytecode \
-    --only-binary :all: --no-binary pyvips --no-binary napari-ovarian \
+    --only-binary :all: --no-binary pyvips "$form" napari-ovarian \
     --reinstall-package napari-ovarian "napari-ovarian[app,scanners] @ $source"
 ln -sf "$bin/napari-ovarian" "$command"
 cp "$0" "$program/uninstall.sh"
