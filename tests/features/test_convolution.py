@@ -56,6 +56,19 @@ def test_the_largest_products_do_not_saturate(weight):
     assert (largest.encode(np.full((4, 4, 96), 127, np.uint8)) == 50).all()
 
 
+@pytest.mark.parametrize("weight", [-128, 127])
+def test_the_most_extreme_filters_and_codes_are_exact(weight):
+    """Winograd's transforms are largest for alternating signs, and its sums for equal ones."""
+    rng = np.random.default_rng(0)
+    filters = np.repeat(rng.choice([weight, -1 - weight], (3, 3, 1, 64)), 32, 2).astype(np.int8)
+    filters[..., 17:, :] //= 2  # This leaves it just within the limit of `winograd.suits`.
+    filters[..., 0] = filters[..., 0].max(axis=(0, 1))
+    below = np.repeat(rng.choice([0, 127], (40, 41, 1)), 32, 2).astype(np.uint8)
+    below[:8] = 127
+    learnt = filters, np.full(64, 1.5e-5, "f4"), np.full(64, -64, "f4")
+    np.testing.assert_array_equal(Layer(*learnt).encode(below), plain(below, *learnt))
+
+
 def test_pixels_become_densities_that_fill_the_range_of_codes():
     image = np.arange(768).reshape(16, 16, 3).astype(np.uint8)
     codes = density_codes(image[::-1])[::-1]
@@ -93,7 +106,8 @@ def test_plainer_processors_give_the_same_codes(tmp_path, instructions, features
         f"assert INSTRUCTIONS == {instructions!r}\n"
         "for kind in LAYERS: test_a_layer_equals_plain_numpy_in_every_bit((18, 61), kind)\n"
         "test_a_step_of_one_gives_the_codes_between()\n"
-        "for weight in -128, 127: test_the_largest_products_do_not_saturate(weight)"
+        "for weight in -128, 127: test_the_largest_products_do_not_saturate(weight)\n"
+        "for weight in -128, 127: test_the_most_extreme_filters_and_codes_are_exact(weight)"
     )
     plainer = {
         "NUMBA_CPU_NAME": "generic",

@@ -50,7 +50,7 @@ class Layer(Filters):
 
     def __init__(self, filters: np.ndarray, gains: np.ndarray, thresholds: np.ndarray) -> None:
         super().__init__(filters, gains, thresholds)
-        suited = self.size == 3 and winograd.suits(filters.shape[2])
+        suited = winograd.suits(filters)
         self._winograd = winograd.Winograd(filters, self._shrinkage) if suited else None
 
     def encode(self, below: np.ndarray, step: int = 2) -> np.ndarray:
@@ -62,8 +62,8 @@ class Layer(Filters):
             raise ValueError(f"the filters do not fit a map of {below.shape}")
         codes = np.empty((height, width, self.outputs), np.uint8)
         below = np.ascontiguousarray(below, np.uint8)
-        if self._winograd:
-            self._winograd.encode(below, step, codes)
+        if self._winograd and step == 2 and min(height, width) > 1:
+            self._winograd.encode(below, codes)
         elif self.size == 3:
             _encode_pooled(below, step, self._panels, self._shrinkage, codes)
         else:

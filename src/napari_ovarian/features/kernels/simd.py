@@ -40,7 +40,7 @@ def aligned(shape: tuple[int, ...], dtype: DTypeLike = np.float32) -> np.ndarray
 
 
 class Lanes(types.Type):
-    """`LANES` numbers of one kind, which can be added and subtracted."""
+    """`LANES` numbers of one kind, which can be added, subtracted, and scaled if whole."""
 
     def __init__(self, number: Any) -> None:
         super().__init__(f"Lanes({number})")
@@ -138,3 +138,14 @@ def _define(operation: Any, instruction: str) -> None:
 
 _define(operator.add, "add")
 _define(operator.sub, "sub")
+
+
+@type_callable(operator.mul)
+def _type_multiple(context: Any) -> Any:
+    return lambda a, b: b if isinstance(a, types.Integer) and isinstance(b, Lanes) else None
+
+
+@lower_builtin(operator.mul, types.Integer, Lanes)
+def _multiple(context: Any, builder: Any, signature: Any, pair: Any) -> Any:
+    factor = builder.trunc(pair[0], pair[1].type.element)
+    return builder.mul(in_every_lane(builder, factor, LANES), pair[1])
