@@ -36,16 +36,21 @@ def _pick(builder: Any, first: Any, second: Any, lanes: range) -> Any:
     return builder.shuffle_vector(first, second, _integers(32, len(lanes))(list(lanes)))
 
 
-def _vnni(builder: Any, sums: Any, codes: Any, weights: Any) -> Any:
-    name = f"llvm.x86.avx512.vpdpbusd.{32 * sums.type.count}"
+def _vnni(kind: str, builder: Any, sums: Any, codes: Any, weights: Any) -> Any:
+    name = f"llvm.x86.avx512.vpdp{kind}.{32 * sums.type.count}"
     words = (builder.bitcast(part, sums.type) for part in (codes, weights))
     return call(builder, name, sums.type, sums, *words)
 
 
-def _in_pairs(first: str, second: str, builder: Any, sums: Any, codes: Any, weights: Any) -> Any:
+def _shorts(builder: Any, sums: Any, codes: Any, weights: Any) -> Any:
+    name = {4: "sse2.pmadd.wd", 8: "avx2.pmadd.wd", 16: "avx512.pmaddw.d.512"}[sums.type.count]
+    return builder.add(sums, call(builder, f"llvm.x86.{name}", sums.type, codes, weights))
+
+
+def _in_pairs(name: str, builder: Any, sums: Any, codes: Any, weights: Any) -> Any:
     shorts = _integers(16, 2 * sums.type.count)
-    pairs = call(builder, f"llvm.x86.{first}", shorts, codes, weights)
-    return builder.add(sums, call(builder, f"llvm.x86.{second}", sums.type, pairs, shorts(1)))
+    pairs = call(builder, f"llvm.x86.{name}", shorts, codes, weights)
+    return _shorts(builder, sums, pairs, shorts(1))
 
 
 def _arm(builder: Any, sums: Any, codes: Any, weights: Any) -> Any:
@@ -80,21 +85,18 @@ def _has_arm_dot_product() -> bool:
     return "sdot" in machine.emit_assembly(binding.parse_assembly(_PROBE))
 
 
-_CHOICES: list[tuple[bool, str, int, Callable[..., Any]]] = [
-    (has("avx512vnni"), "AVX-512 VNNI", 16, _vnni),
-    (
-        has("avx512bw"),
-        "AVX-512",
-        16,
-        partial(_in_pairs, "avx512.pmaddubs.w.512", "avx512.pmaddw.d.512"),
-    ),
-    (has("avxvnni"), "AVX-VNNI", 8, _vnni),
-    (has("avx2"), "AVX2", 8, partial(_in_pairs, "avx2.pmadd.ub.sw", "avx2.pmadd.wd")),
-    (has("ssse3"), "SSSE3", 4, partial(_in_pairs, "ssse3.pmadd.ub.sw.128", "sse2.pmadd.wd")),
-    (_has_arm_dot_product(), "Arm dot product", 4, _arm),
-    (True, "portable", 4, _portable),
+_VNNI = partial(_vnni, "busd"), partial(_vnni, "wssd")
+# Each has the sums in a register, and the ways to add products of bytes and of 16-bit numbers.
+_CHOICES: list[tuple[bool, str, int, Callable[..., Any], Callable[..., Any] | None]] = [
+    (has("avx512vnni"), "AVX-512 VNNI", 16, *_VNNI),
+    (has("avx512bw"), "AVX-512", 16, partial(_in_pairs, "avx512.pmaddubs.w.512"), _shorts),
+    (has("avxvnni"), "AVX-VNNI", 8, *_VNNI),
+    (has("avx2"), "AVX2", 8, partial(_in_pairs, "avx2.pmadd.ub.sw"), _shorts),
+    (has("ssse3"), "SSSE3", 4, partial(_in_pairs, "ssse3.pmadd.ub.sw.128"), _shorts),
+    (_has_arm_dot_product(), "Arm dot product", 4, _arm, None),
+    (True, "portable", 4, _portable, None),
 ]
-INSTRUCTIONS, WIDTH, _add_products = next(choice[1:] for choice in _CHOICES if choice[0])
+INSTRUCTIONS, _WIDTH, _of_bytes, _of_shorts = next(one[1:] for one in _CHOICES if one[0])
 SUMS, _FLOATS = Lanes(types.int32), Lanes(types.float32).vector
 
 
@@ -103,7 +105,7 @@ def no_sums(typing: Any) -> Any:
     return SUMS(), lambda *_: SUMS.vector(None)
 
 
-def accumulation(add: Callable[..., Any]) -> Any:
+def _accumulation(add: Callable[..., Any]) -> Any:
     """An intrinsic that adds to each lane's sum the products of 32 bits of codes and of weights.
 
     The codes are the same in every lane. Both are found by a flat index.
@@ -114,12 +116,14 @@ def accumulation(add: Callable[..., Any]) -> Any:
         def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
             word = address(context, builder, codes, ir.IntType(32), *arguments[1:3])
             bits = filters.dtype.bitwidth
-            register = _integers(bits, 32 * WIDTH // bits)
-            words = in_every_lane(builder, builder.load(word, align=1), WIDTH)
+            register = _integers(bits, 32 * _WIDTH // bits)
+            words = in_every_lane(builder, builder.load(word, align=1), _WIDTH)
             first, parts = address(context, builder, filters, register, *arguments[3:]), []
-            for k in range(LANES // WIDTH):
+            for k in range(LANES // _WIDTH):
                 weights = builder.load(builder.gep(first, [ir.IntType(32)(k)]), align=1)
-                part = _pick(builder, arguments[0], arguments[0], range(k * WIDTH, (k + 1) * WIDTH))
+                part = _pick(
+                    builder, arguments[0], arguments[0], range(k * _WIDTH, (k + 1) * _WIDTH)
+                )
                 parts.append(add(builder, part, builder.bitcast(words, register), weights))
             while parts[1:]:
                 both, pairs = range(2 * parts[0].type.count), range(0, len(parts), 2)
@@ -131,7 +135,8 @@ def accumulation(add: Callable[..., Any]) -> Any:
     return accumulate
 
 
-add_products = accumulation(_add_products)  # of four uint8 codes and four int8 weights
+add_products = _accumulation(_of_bytes)  # of four uint8 codes and four int8 weights
+add_pairs: Any = _accumulation(_of_shorts) if _of_shorts else None  # of two int16 and two int16
 
 
 @intrinsic
