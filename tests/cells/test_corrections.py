@@ -64,5 +64,5 @@ def test_the_readers_estimate_decides_and_the_count_stays_beside_it(section):
     own = {"own_percent": 20, "reason": "benign glands", "minimums": Minimums(30, 100)}
     content = TumourContent(figures=section.content(WHOLE).figures, **own)
     assert content.adequacy == "inadequate"
-    assert content.summary.startswith("20% tumour (reader's estimate), counted 9")
+    assert content.summary.startswith("20% of nuclei are tumour (reader's estimate), counted 9")
     assert TumourContent.model_validate_json(content.model_dump_json()) == content

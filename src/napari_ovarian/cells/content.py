@@ -60,6 +60,10 @@ class TumourContent(Record):
         return None if counted is None else max(counted - self.optimism, 0)
 
     @property
+    def estimate(self) -> str:
+        return "none" if self.share is None else as_percent(self.share)
+
+    @property
     def interval(self) -> tuple[float, float] | None:
         if self.share is None:
             return None
@@ -80,8 +84,10 @@ class TumourContent(Record):
     @property
     def headline(self) -> str:
         if self.own_percent is not None:
-            return f"{self.own_percent}% tumour (reader's estimate)"
-        return f"{self._estimate} tumour" if self.figures.total else "No nuclei were found"
+            return f"{self.own_percent}% of nuclei are tumour (reader's estimate)"
+        if not self.figures.total:
+            return "No nuclei were found"
+        return f"{self.estimate} of nuclei are tumour"
 
     @property
     def verdict(self) -> str:
@@ -101,7 +107,7 @@ class TumourContent(Record):
     def summary(self) -> str:
         """The main figures and the verdict, as one line."""
         interval = self.rows.get("90% interval")
-        counted = "" if self.own_percent is None else f"counted {self._estimate}, "
+        counted = "" if self.own_percent is None else f"counted {self.estimate}, "
         detail = f", {counted}90% interval {interval}" if interval else ""
         return f"{self.headline}{detail}; {self.figures.total:,} cells. {self.verdict}".strip()
 
@@ -110,7 +116,7 @@ class TumourContent(Record):
         """The figures, by their headings."""
         figures, rows = self.figures, {}
         if self.own_percent is not None:
-            rows["Counted estimate"] = self._estimate
+            rows["Counted estimate"] = self.estimate
         if self.interval:
             rows["90% interval"] = " to ".join(map(as_percent, self.interval))
         rows["Cells"] = f"{figures.total:,}"
@@ -129,7 +135,7 @@ class TumourContent(Record):
         figures, remarks = self.figures, []
         if self.reason and self.own_percent is not None:
             remarks.append(f"Reader's reason: “{self.reason}”.")
-        if figures.tumour_share and self._estimate != as_percent(figures.tumour_share):
+        if figures.tumour_share and self.estimate != as_percent(figures.tumour_share):
             remarks.append(
                 f"The count gave {as_percent(figures.tumour_share)}. The estimate is lower, "
                 "because an area that is chosen for its high count tends to be overestimated."
@@ -160,10 +166,6 @@ class TumourContent(Record):
             optimism=plain["optimism"],
             minimums=minimums,
         )
-
-    @property
-    def _estimate(self) -> str:
-        return "none" if self.share is None else as_percent(self.share)
 
     @property
     def _doubtful(self) -> bool:

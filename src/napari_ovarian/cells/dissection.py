@@ -178,5 +178,6 @@ def _why_none(section: CountedSection, nearest: Proposal) -> str:
     if len(section.nuclei) < minimums.cells:
         return f"{words} The whole section has {len(section.nuclei):,} cells."
     if content and content.figures.total and not minimums.is_rich_enough(content.share or 0):
-        return f"{words} The best has {content.headline} and {content.figures.total:,} cells."
+        best = f"{content.estimate} tumour and {content.figures.total:,} cells"
+        return f"{words} The best has {best}."
     return words

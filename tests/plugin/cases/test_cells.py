@@ -98,14 +98,16 @@ def test_a_region_is_counted_corrected_and_overridden_and_nothing_is_lost(
     pane.open(open_slide(slides["HGSC"], 0.5))
     state.set_subject(0)
     assert tab.cells.content.figures.counts == after  # before anything has been counted again
-    assert "15% tumour (reader's estimate)" in readable(tab) and "<b>benign</b>" in readable(tab)
+    assert "15% of nuclei are tumour (reader's estimate)" in readable(tab)
+    assert "<b>benign</b>" in readable(tab)
     tab.corrector.undo.click()
     settle()
     assert (tab.cells.content.figures.counts, tab.cells.content.own_percent) == (before, 15)
 
     (page,) = report(slides["HGSC"], tmp_path / "report", mpp=0.5)
     text = page.read_text(encoding="utf-8")
-    assert "Box: 15% tumour" in text and "&lt;b&gt;benign" in text and "secret" not in text
+    assert "Box: 15% of nuclei are tumour" in text
+    assert "&lt;b&gt;benign" in text and "secret" not in text
 
     look_at(pane, qtbot)
     pane.camera.magnify(5)

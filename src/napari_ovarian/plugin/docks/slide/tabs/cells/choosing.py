@@ -97,9 +97,9 @@ def _in_brief(proposal: Proposal) -> str:
         return proposal.reason
     cells = f"{content.figures.total:,} cells"
     if proposal.outline is None:
-        return f"no area is adequate\nBest found: {content.headline}, {cells}"
+        return f"no area is adequate\nBest found: {content.estimate} tumour, {cells}"
     verdict = "meets the minimum" if proposal.adequacy == "adequate" else proposal.adequacy
-    return f"{verdict}\n{content.headline} ({content.rows.get('90% interval')}), {cells}"
+    return f"{verdict}\n{content.estimate} tumour ({content.rows.get('90% interval')}), {cells}"
 
 
 class _MinimumBox(QSpinBox):
