@@ -108,6 +108,7 @@ def test_names_with_markup_stay_text(command, phantoms, tmp_path, monkeypatch, t
         (["classify", "absent.csv", "--out", "out"], "absent.csv"),
         (["classify", ".", "--out", "out"], "holds no slides"),
         (["train", "absent.csv", "--out", "m", "--task", "grade"], "There is no task"),
+        (["convert", "absent.png", "b.png"], "end the name in .ome.tif"),
         (["convert", "absent.png", "b.ome.tif"], "absent.png does not exist"),
         (["view", "absent.svs"], "absent.svs does not exist"),
     ],

@@ -6,6 +6,7 @@ from typing import Annotated
 import typer
 
 from napari_ovarian.cli.shared import Mpp, progress_bars, say
+from napari_ovarian.errors import OvarianError
 
 
 def convert(
@@ -19,6 +20,8 @@ def convert(
     """Convert a large image to a pyramidal OME-TIFF, which opens much faster."""
     from napari_ovarian.slides import pyramid as pyramids
 
+    if pyramid.suffix.lower() not in (".tif", ".tiff"):
+        raise OvarianError(f"Cannot write a pyramid as {pyramid}; end the name in .ome.tif.")
     with progress_bars() as progress:
         pyramids.convert(image, pyramid, mpp, progress)
     say(f"Wrote {pyramid}.")
