@@ -1,6 +1,8 @@
 """The segments of a Zeiss CZI file: its sub-blocks of pixels, its metadata and its attachments.
 
-Neither pylibCZIrw nor slideio decodes both JPEG XR in RGB and Zstandard, and imagecodecs does.
+A library would be better, but none reads both of the test files. pylibCZIrw 6.1 refuses JPEG XR in
+RGB. czifile reads Zstandard only in the versions that need Python 3.12, and 2026.12 fails on the
+JPEG XR file. slideio does not read both either.
 """
 
 import struct
