@@ -5,9 +5,9 @@ import pytest
 
 from napari_ovarian.errors import OvarianError
 from napari_ovarian.models.subtypes import SUBTYPES
-from napari_ovarian.reading.panel import StainPanel
-from napari_ovarian.reading.report_items import ReportItems
-from napari_ovarian.reading.settings import DEFAULTS
+from napari_ovarian.reading.settings.file import DEFAULTS
+from napari_ovarian.reading.settings.panel import StainPanel
+from napari_ovarian.reading.settings.report_items import ReportItems
 
 PANEL = StainPanel.default()
 separating, unusual = PANEL.separating, PANEL.unusual

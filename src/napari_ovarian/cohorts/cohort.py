@@ -9,11 +9,11 @@ from typing import Self
 
 from napari_ovarian.cohorts.checks import RowFacts, check_rows
 from napari_ovarian.cohorts.clutter import is_never_slide
-from napari_ovarian.cohorts.records import Record, is_withheld, tidy
 from napari_ovarian.cohorts.rows import Labels, Problem, Row, disagreements, refuse
 from napari_ovarian.cohorts.sources import from_ocean, is_one_slide, locate, read_folder, table_in
-from napari_ovarian.cohorts.tables import SUFFIXES, Table, read_table
-from napari_ovarian.cohorts.unused_columns import (
+from napari_ovarian.cohorts.tables.file import SUFFIXES, Table, read_table
+from napari_ovarian.cohorts.tables.records import Record, is_withheld, tidy
+from napari_ovarian.cohorts.tables.unused_columns import (
     marked_for_exclusion,
     pooled_patients,
     split_patients,

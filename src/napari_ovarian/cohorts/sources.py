@@ -7,7 +7,7 @@ from itertools import islice
 from pathlib import Path, PureWindowsPath
 
 from napari_ovarian.cohorts.clutter import is_clutter
-from napari_ovarian.cohorts.records import Record
+from napari_ovarian.cohorts.tables.records import Record
 from napari_ovarian.errors import OvarianError
 from napari_ovarian.slides import suffixes, unsupported
 from napari_ovarian.slides.deepzoom_folders import (

@@ -14,13 +14,13 @@ from napari_ovarian.exports.report_slides import slide_section, slide_title
 from napari_ovarian.exports.tumour_content import content_lines, reported_areas
 from napari_ovarian.models.subtypes import SUBTYPES
 from napari_ovarian.models.summary import describe
-from napari_ovarian.reading import second_opinion
+from napari_ovarian.reading import case_verdicts
 from napari_ovarian.reading.case_analysis import CaseAnalysis
 from napari_ovarian.reading.colleagues import case_stains, stain_remarks
 from napari_ovarian.reading.history import History
-from napari_ovarian.reading.panel import StainPanel
 from napari_ovarian.reading.records import Read, Stain
-from napari_ovarian.reading.report_items import ReportItems
+from napari_ovarian.reading.settings.panel import StainPanel
+from napari_ovarian.reading.settings.report_items import ReportItems
 from napari_ovarian.reading.worklist import Case
 from napari_ovarian.slides.tissue import dab
 from napari_ovarian.text import area_text
@@ -98,8 +98,8 @@ class _Report:
             dab_caveat=dab.CAVEAT,
             areas=self.areas,
             flags=self.flags,
-            at_odds=second_opinion.at_odds(self.results),
-            premise=second_opinion.premise(self.results.values()),
+            at_odds=case_verdicts.at_odds(self.results),
+            premise=case_verdicts.premise(self.results.values()),
             slides=[
                 slide_section(analysis, history, r, self.regions) for r in self.results.values()
             ],
@@ -126,8 +126,8 @@ class _Report:
         analysis, history = self.analysis, self.history
         diagnosis = history.latest.diagnosis if history.latest else None
         flags = [
-            *second_opinion.flags(diagnosis, self.results),
-            *second_opinion.cautions(self.results),
+            *case_verdicts.flags(diagnosis, self.results),
+            *case_verdicts.cautions(self.results),
         ]
         if not self.results:
             flags.append(NO_VERDICT)
@@ -172,7 +172,7 @@ class _Report:
             area = f", in {area_text(result.area_mm2)} mm2 of tissue" if result.area_mm2 else ""
             yield f"{slide_title(self.analysis.case, name)}: {result.headline}{area}."
         yield from self.flags
-        yield second_opinion.premise(self.results.values())
+        yield case_verdicts.premise(self.results.values())
 
 
 def _stain_results(stains: Mapping[str, Stain]) -> str:

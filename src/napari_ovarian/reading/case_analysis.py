@@ -18,10 +18,10 @@ from napari_ovarian.diagnosis.stains import reads_only_h_and_e
 from napari_ovarian.errors import OvarianError
 from napari_ovarian.models.model import Model
 from napari_ovarian.parallel import Progress, silent
+from napari_ovarian.reading.case_verdicts import case_call
 from napari_ovarian.reading.history import History
 from napari_ovarian.reading.project import Project
 from napari_ovarian.reading.records import Drawn, Inputs, ModelOpinion
-from napari_ovarian.reading.second_opinion import case_call
 from napari_ovarian.reading.worklist import Case, open_row
 from napari_ovarian.slides.annotations.files import read_regions
 from napari_ovarian.slides.regions import Region

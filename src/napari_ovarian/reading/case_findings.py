@@ -4,7 +4,7 @@ from dataclasses import dataclass, field
 
 from napari_ovarian.diagnosis.result import Result
 from napari_ovarian.parallel import Progress
-from napari_ovarian.reading import second_opinion
+from napari_ovarian.reading import case_verdicts
 from napari_ovarian.reading.case_analysis import CaseAnalysis, EvidencePicture
 from napari_ovarian.reading.history import History
 
@@ -25,11 +25,11 @@ def case_findings(
     with case_analysis.as_signed(history, progress) as signed:
         regions = signed.regions(history.as_signed)
         results = signed.results(regions)
-        slides, own = second_opinion.at_odds(results), []
+        slides, own = case_verdicts.at_odds(results), []
         read = history.latest
-        if read and (against := second_opinion.against(read.diagnosis, results)):
+        if read and (against := case_verdicts.against(read.diagnosis, results)):
             slides, own = [*against, *slides], [read.diagnosis]
-        labels = dict.fromkeys([*(second_opinion.named([results[s]])[0] for s in slides), *own])
+        labels = dict.fromkeys([*(case_verdicts.named([results[s]])[0] for s in slides), *own])
         disputed = [
             patch
             for name in labels

@@ -7,9 +7,9 @@ from itertools import combinations
 
 from napari_ovarian.cohorts.rows import Labels
 from napari_ovarian.models.diagnosis_names import shared_diagnosis
+from napari_ovarian.reading.case_verdicts import same
 from napari_ovarian.reading.colleagues import latest_consensus
 from napari_ovarian.reading.history import History
-from napari_ovarian.reading.second_opinion import same
 from napari_ovarian.reading.worklist import Case
 
 

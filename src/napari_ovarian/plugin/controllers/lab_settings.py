@@ -6,9 +6,9 @@ from typing import TypeVar
 from qtpy.QtCore import QObject, Signal
 
 from napari_ovarian.errors import OvarianError
-from napari_ovarian.reading.panel import StainPanel
-from napari_ovarian.reading.report_items import ReportItems
-from napari_ovarian.reading.settings import DEFAULTS, LabSettings
+from napari_ovarian.reading.settings.file import DEFAULTS, LabSettings
+from napari_ovarian.reading.settings.panel import StainPanel
+from napari_ovarian.reading.settings.report_items import ReportItems
 
 Kind = TypeVar("Kind", bound=LabSettings)
 

@@ -9,11 +9,11 @@ from napari_ovarian.plugin.docks.wording import TISSUE_MODEL
 from napari_ovarian.plugin.layers.outlines import headline
 from napari_ovarian.plugin.widgets.basic import Text, column, keep_updated, tooltip
 from napari_ovarian.plugin.widgets.gallery import Gallery
-from napari_ovarian.reading import second_opinion
+from napari_ovarian.reading import case_verdicts
 from napari_ovarian.reading.blinding import VisibleCase, VisibleImage
 from napari_ovarian.reading.case_findings import PATCHES, CaseFindings
 from napari_ovarian.reading.colleagues import stain_remarks
-from napari_ovarian.reading.panel import StainPanel
+from napari_ovarian.reading.settings.panel import StainPanel
 from napari_ovarian.text import listed
 
 MOST_LINES = 5
@@ -77,7 +77,7 @@ class AnswersPanel(QWidget):
         self.verdict.set(*verdict)
         self.facts.set(*facts)
         self.flags.set(*(_flags(case, self._worklist.settings.panel) if case else ()))
-        self.premise.set(second_opinion.premise(found.results.values()))
+        self.premise.set(case_verdicts.premise(found.results.values()))
         if found.disputed is not self._disputed:
             self._disputed = found.disputed
             pictures = [(e.picture, e.patch.label, e) for e in found.disputed]
@@ -88,7 +88,7 @@ def _line(image: VisibleImage, findings: CaseFindings) -> str:
     if not (name := image.result_name):
         return image.title
     result = findings.results.get(name)
-    mark = "≠ " if name in second_opinion.at_odds(findings.results) else ""
+    mark = "≠ " if name in case_verdicts.at_odds(findings.results) else ""
     block = f" ({image.block})" if image.block else ""
     return f"{mark}{name}{block}: {headline(result) if result else 'classifying…'}"
 
@@ -101,17 +101,17 @@ def _headline(case: VisibleCase) -> str:
         return "no verdict, since the case has no H&E slide"
     if len(results) == 1:
         return headline(results[0])
-    words = second_opinion.case_call(results) or "no diagnosis for the case"
+    words = case_verdicts.case_call(results) or "no diagnosis for the case"
     return f"{words} (provisional)" if any(result.provisional for result in results) else words
 
 
 def _flags(case: VisibleCase, panel: StainPanel) -> list[str]:
     results, read = case.findings.results, case.history.latest
     flags = list(case.problems[:MOST_LINES])
-    flags += second_opinion.flags(read.diagnosis if read else None, results)
-    flags += second_opinion.cautions(results)
+    flags += case_verdicts.flags(read.diagnosis if read else None, results)
+    flags += case_verdicts.cautions(results)
     if read:
-        agrees = [second_opinion.same(read.diagnosis, label) for label in case.reference]
+        agrees = [case_verdicts.same(read.diagnosis, label) for label in case.reference]
         if agrees and not any(agrees):
             flags.append("Your diagnosis differs from the reference diagnosis.")
         flags += panel.flags(read.diagnosis, case.stain_results)

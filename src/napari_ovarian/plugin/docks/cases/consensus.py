@@ -7,7 +7,7 @@ from napari_ovarian.plugin.controllers.worklist import WorklistController
 from napari_ovarian.plugin.docks.cases.controls import NoWheelComboBox, SingleClickButton
 from napari_ovarian.plugin.docks.cases.diagnosis_form import OTHERS
 from napari_ovarian.plugin.widgets.basic import Text, column, row
-from napari_ovarian.reading import second_opinion
+from napari_ovarian.reading import case_verdicts
 from napari_ovarian.reading.colleagues import SharedWork
 from napari_ovarian.reading.history import History
 from napari_ovarian.reading.records import Consensus
@@ -76,7 +76,7 @@ class ConsensusPanel(QWidget):
         self.record.setEnabled(bool(self._typed))
         self.settled.set(shared.consensus_text)
         agreed = shared.consensus[1].diagnosis if shared.consensus else ""
-        differs = agreed and own.signed and not second_opinion.same(agreed, own.signed.diagnosis)
+        differs = agreed and own.signed and not case_verdicts.same(agreed, own.signed.diagnosis)
         self.remark.set(DIFFERS if differs else "", *shared.problems)
 
 

@@ -7,7 +7,7 @@ from qtpy.QtWidgets import QDialog, QPlainTextEdit, QWidget
 from napari_ovarian.errors import OvarianError
 from napari_ovarian.plugin.controllers.lab_settings import SettingsController
 from napari_ovarian.plugin.widgets.basic import Text, button, column, row
-from napari_ovarian.reading.settings import DEFAULTS, LabSettings
+from napari_ovarian.reading.settings.file import DEFAULTS, LabSettings
 
 SHARED = "This is saved as {} in the review folder, for every reader of the worklist."
 

@@ -2,7 +2,7 @@
 
 from qtpy.QtWidgets import QWidget
 
-from napari_ovarian.cohorts.tables import SUFFIXES
+from napari_ovarian.cohorts.tables.file import SUFFIXES
 from napari_ovarian.plugin.controllers.worklist import WorklistController
 from napari_ovarian.plugin.docks.cases.controls import NoWheelComboBox
 from napari_ovarian.plugin.widgets import file_dialogs

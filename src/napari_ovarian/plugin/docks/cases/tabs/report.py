@@ -12,7 +12,7 @@ from napari_ovarian.plugin.docks.cases.report_controls import ReportControls
 from napari_ovarian.plugin.docks.cases.settings_dialog import SettingsDialog
 from napari_ovarian.plugin.widgets.basic import Text, button, column, keep_updated, scrolling
 from napari_ovarian.reading.history import History
-from napari_ovarian.reading.report_items import ReportItems
+from napari_ovarian.reading.settings.report_items import ReportItems
 
 OPTIONAL = "These are optional. Fill them in before you sign, since the signature covers them."
 UNSIGNED = "These differ from what you signed. To sign them, press Amend (Read tab)."

@@ -9,12 +9,12 @@ from napari_ovarian.plugin.docks.cases.controls import NoWheelComboBox
 from napari_ovarian.plugin.docks.cases.settings_dialog import SettingsDialog
 from napari_ovarian.plugin.docks.cases.stain_dialog import StainDialog
 from napari_ovarian.plugin.widgets.basic import Text, button, column, keep_updated, row
-from napari_ovarian.reading import second_opinion
+from napari_ovarian.reading import case_verdicts
 from napari_ovarian.reading.blinding import VisibleCase
 from napari_ovarian.reading.colleagues import stain_remarks
 from napari_ovarian.reading.history import History
-from napari_ovarian.reading.panel import StainPanel
 from napari_ovarian.reading.records import Stain
+from napari_ovarian.reading.settings.panel import StainPanel
 from napari_ovarian.text import listed
 
 HIDDEN = "Suggested immunostains, and any that the case has, appear once you have committed."
@@ -114,7 +114,7 @@ class StainsTab(QWidget):
         case = self._worklist.case or VisibleCase("", History(), (), ())
         history, results = case.history, case.stain_results
         own = [history.latest.diagnosis] if history.latest else []
-        differential = [*own, *second_opinion.named(case.findings.results.values())]
+        differential = [*own, *case_verdicts.named(case.findings.results.values())]
         prompts = panel.prompted(differential, results)
         self.setEnabled(is_open)
         self.measure.setVisible(any(image.stain for image in case.images))

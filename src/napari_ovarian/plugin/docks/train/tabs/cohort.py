@@ -8,7 +8,7 @@ from magicgui.widgets import CheckBox, ComboBox, Container, FileEdit, FloatSpinB
 from qtpy.QtCore import Qt, Signal
 from qtpy.QtWidgets import QCompleter, QLineEdit, QPlainTextEdit, QWidget
 
-from napari_ovarian.cohorts.tables import SUFFIXES
+from napari_ovarian.cohorts.tables.file import SUFFIXES
 from napari_ovarian.features.networks.catalogue import SHORT_NAMES
 from napari_ovarian.models.file import SUFFIX
 from napari_ovarian.models.model import Model

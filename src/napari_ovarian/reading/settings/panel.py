@@ -11,7 +11,7 @@ from pydantic import Field, model_validator
 
 from napari_ovarian.models.recipe import Record
 from napari_ovarian.models.subtypes import subtype_code
-from napari_ovarian.reading.settings import LabSettings, Words, require_different
+from napari_ovarian.reading.settings.file import LabSettings, Words, require_different
 from napari_ovarian.text import listed
 
 UNCLEAR = "equivocal", "failed"

@@ -1,5 +1,5 @@
 from napari_ovarian.diagnosis.verdict import Verdict
-from napari_ovarian.reading.second_opinion import case_call, flags, named
+from napari_ovarian.reading.case_verdicts import case_call, flags, named
 
 CC, MC = Verdict("called", "CC"), Verdict("called", "MC")
 EITHER, STROMA = Verdict("differential", None, ["EC", "CC"]), Verdict("insufficient")

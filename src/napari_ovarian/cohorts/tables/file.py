@@ -9,10 +9,10 @@ from itertools import islice
 from pathlib import Path
 from typing import Any
 
-from napari_ovarian.cohorts.headings import are_anatomical, known_columns, plain
-from napari_ovarian.cohorts.records import Record, is_blank
 from napari_ovarian.cohorts.rows import Problem
-from napari_ovarian.cohorts.unused_columns import Column
+from napari_ovarian.cohorts.tables.headings import are_anatomical, known_columns, plain
+from napari_ovarian.cohorts.tables.records import Record, is_blank
+from napari_ovarian.cohorts.tables.unused_columns import Column
 from napari_ovarian.errors import OvarianError
 from napari_ovarian.text import decoded, listed
 

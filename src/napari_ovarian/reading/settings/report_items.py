@@ -5,7 +5,7 @@ from typing import ClassVar, Self
 from pydantic import model_validator
 
 from napari_ovarian.models.recipe import Record
-from napari_ovarian.reading.settings import LabSettings, Words, require_different
+from napari_ovarian.reading.settings.file import LabSettings, Words, require_different
 
 
 class ItemChoices(Record):

@@ -5,8 +5,8 @@ from collections.abc import Callable, Hashable, Iterable, Sequence
 
 from toolz import groupby
 
-from napari_ovarian.cohorts.headings import CASE_NUMBERS, NUMBER, PATIENT_NUMBERS, plain
 from napari_ovarian.cohorts.rows import Problem, Row
+from napari_ovarian.cohorts.tables.headings import CASE_NUMBERS, NUMBER, PATIENT_NUMBERS, plain
 
 Column = dict[int, str]  # the filled cells, by row number
 
