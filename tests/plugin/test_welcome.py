@@ -28,6 +28,8 @@ def test_dropped_files_open_without_a_question(welcome, station, pane, slides, t
     drop(pane, slides["HGSC"], slides["CC"])  # napari's own reader also takes a TIFF.
     assert [one.state.slide.path for one in station.panes.shown] == [slides["HGSC"], slides["CC"]]
     assert not welcome.isVisible()
+    pane.close()
+    assert welcome.isVisible()
 
     drop(pane, Path(slides["CC"]).parent)
     qtbot.waitUntil(lambda: station.worklist.count == len(slides), timeout=30_000)

@@ -1,7 +1,7 @@
 """Every use of napari's and vispy's private attributes. Check this file when upgrading napari."""
 
 from collections.abc import Callable
-from typing import Any
+from typing import Any, cast
 
 import numpy as np
 from napari.components import LayerList
@@ -28,9 +28,8 @@ def replace_welcome(qt_viewer: QtViewer, page: QWidget) -> None:
     """napari shows its welcome page while there are no layers, and takes dropped files there."""
     welcome = qt_viewer._welcome_widget
     for part in welcome.findChildren(QWidget):
-        part.hide()
-    QWidget().setLayout(welcome.layout())  # This is how Qt discards a layout.
-    QGridLayout(welcome).addWidget(page, 0, 0, Qt.AlignmentFlag.AlignCenter)
+        part.hide()  # napari goes on updating them.
+    cast(QGridLayout, welcome.layout()).addWidget(page, 0, 0, Qt.AlignmentFlag.AlignCenter)
 
 
 def open_files_first(qt_viewer: QtViewer, try_to_open: Callable[[list[str]], bool]) -> None:
