@@ -1,14 +1,15 @@
 """Live review: the cost to a pan, the longest callback, a new view, and teaching.
 
-    xvfb-run -a -s "-screen 0 2700x1300x24" python -m benchmarks.live [--small]
+    xvfb-run -a -s "-screen 0 2700x1300x24" python -m benchmarks.live [ATLAS_SLIDE]
 
 The window is real, with all three docks, the tissue model and a canvas of 1920 × 1080.
 """
 
 import gc
+import os
 import sys
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from statistics import mean, median
 
 import numpy as np
@@ -17,7 +18,7 @@ from OpenGL import GL
 from qtpy.QtCore import QEvent, QEventLoop, QObject, QTimer
 from qtpy.QtWidgets import QApplication
 
-from benchmarks.big_slide import big_slide
+from benchmarks.atlas_files import AVX2, OVARY, scanner_file
 from napari_ovarian.diagnosis.patch_map import State
 from napari_ovarian.plugin.launch import open_window
 from napari_ovarian.plugin.workstation import Workstation
@@ -25,6 +26,7 @@ from napari_ovarian.slides.regions import Region
 
 CANVAS = 1920, 1080
 PAN_PX, PAN_STEPS = 24, 40
+JUMPS, PAIRS = 7, 3
 
 
 class Stopwatch(QApplication):
@@ -49,18 +51,32 @@ class Stopwatch(QApplication):
 
 
 class Reader:
-    def __init__(self, app: Stopwatch, small: bool) -> None:
-        self.app = app
+    def __init__(self, app: Stopwatch, name: str) -> None:
+        self.app, self.path = app, scanner_file(name)
         self.viewer = open_window()
         gc.freeze()  # as `view` does
         self.pane = Workstation.of(self.viewer).pane
         self.state = self.pane.state
-        slide = big_slide(20_000, 16_000) if small else big_slide(100_000, 80_000)
-        self.pane.open(slide, regions=[])  # These regions are not saved for the next run.
         self.canvas = self.pane.canvas
         self.canvas.setFixedSize(*CANVAS)
+
+    def open(self, times: float) -> Iterator[np.ndarray]:
+        """Open the slide afresh. Gives places whose pans do not overlap, the most tissue first."""
+        self.pane.open(self.path, regions=[])  # These regions are not saved for the next run.
         self.state.prepare()
+        self.pane.camera.magnify(times)
         self.rest()
+        slide, patch_map = self.state.slide, self.state.analysis.map
+        pixel = 1 / self.viewer.scene.camera.zoom / slide.mpp
+        sides = pixel * np.array([CANVAS[1], CANVAS[0] + PAN_PX * PAN_STEPS])
+
+        def tissue(corner: np.ndarray) -> int:
+            cells = patch_map.grid.cells_in(shapely.box(*corner, *(corner + sides)))
+            return np.sum(patch_map.state[cells] == State.PENDING)
+
+        corners = sides * list(np.ndindex(*(slide.shape // sides).astype(int)))
+        to_centre = pixel * np.array(CANVAS[::-1]) / 2
+        return (corner + to_centre for corner in sorted(corners, key=tissue, reverse=True))
 
     def until(self, condition: Callable[[], bool]) -> None:
         while not condition():
@@ -77,11 +93,10 @@ class Reader:
         self.pane.camera.centre(place)
         self.app.held.append((time.perf_counter() - start, "camera"))
 
-    def pan(self, place: np.ndarray, times: float, live: bool) -> float:
+    def pan(self, place: np.ndarray, live: bool) -> float:
         """The mean frame of a drag over tissue that has been neither read nor mapped."""
         pane, state, frames = self.pane, self.state, []
         pane.live.switch(False)
-        pane.camera.magnify(times)
         self.go(place)
         self.rest()
         pane.live.switch(live)
@@ -128,40 +143,38 @@ def teach(reader: Reader, number: int) -> float:
     return time.perf_counter() - start
 
 
-def main(small: bool) -> None:
+def main(name: str) -> None:
     app = Stopwatch()
-    reader = Reader(app, small)
-    pane, state = reader.pane, reader.state
-    shape = np.array(state.slide.shape)
+    reader = Reader(app, name)
+    pane, places = reader.pane, reader.open(20)
     once = app.longest()
 
-    pane.camera.magnify(20)
+    reader.go(next(places))
     pane.live.switch(True)
     reader.rest()
-    app.longest()  # the first view loads the kernels
+    app.longest()  # The first view loads the kernels.
     jumps = []
-    for row in range(1, 3 if small else 10):
-        jumps.append(reader.jump(shape / 2 + (1200 * row, 0)))
+    for _ in range(JUMPS):
+        jumps.append(reader.jump(next(places)))
         reader.rest()
     lines = [("A new view at 20×, fully mapped", f"{1e3 * median(jumps):.0f} ms", "about 300 ms")]
+    pane.live.switch(False)
 
-    places = iter(shape / 2 + np.mgrid[-3:1, -3:3].reshape(2, -1).T * shape * 0.06)
     for times in 20, 5:
-        pairs = [
-            [reader.pan(next(places), times, live) for live in (False, True)]
-            for _ in range(1 if small else 4)
-        ]
+        if times != 20:
+            places = reader.open(times)
+            app.longest()
+        pairs = [[reader.pan(next(places), live) for live in (False, True)] for _ in range(PAIRS)]
         idle, live = np.median(pairs, axis=0)
         figure = f"{live / idle:.2f} times as long ({1e3 * live:.0f} and {1e3 * idle:.0f} ms)"
         lines.append((f"A frame of a pan at {times}×, Live on over idle", figure, "at most 1.3"))
-    lines.append(("Longest callback during all that", app.longest(), "at most 50 ms"))
+        lines.append(("Longest callback meanwhile", app.longest(), "at most 50 ms"))
     lines.append(("Longest once per slide, as napari adds the heatmap's layer", once, ""))
-    pane.camera.magnify(20)
-    reader.go(shape / 2)
+    reader.go(next(reader.open(20)))
     reader.rest()
-    seconds = mean([teach(reader, number) for number in (2, 3, 4)][1:])  # the first loads code
+    seconds = mean([teach(reader, number) for number in (2, 3, 4)][1:])  # The first loads code.
     lines.append(("From a taught region to its heatmap at 20×", f"{seconds:.1f} s", "at most 2 s"))
-    print(f"| {state.name} | Measured | Target |\n|---|---|---|")
+    print(f"| {name} | Measured | Target |\n|---|---|---|")
     for line in lines:
         print(f"| {' | '.join(line)} |")
     pane.close()
@@ -169,4 +182,6 @@ def main(small: bool) -> None:
 
 
 if __name__ == "__main__":
-    main(small="--small" in sys.argv)
+    if "NUMBA_CPU_NAME" not in os.environ:  # numba reads it when it is imported.
+        os.execve(sys.executable, sys.orig_argv, AVX2)
+    main(*sys.argv[1:] or [OVARY])

@@ -15,7 +15,8 @@ from statistics import mean, median
 import numpy as np
 
 WINDOW = 1400, 900
-ZOOMS = 1, 2, 4, 8, 32  # level-0 pixels per screen pixel
+# Level-0 pixels per screen pixel. At 3.9 napari reads the most, from a level that the file lacks.
+ZOOMS = 1, 2, 3.9, 4, 8, 32
 PAN_PX, PAN_STEPS = 24, 30
 JUMPS = 12
 REPEATS = 3

@@ -2,7 +2,7 @@
 
 xvfb-run -a -s "-screen 0 1366x768x24" python -m scripts.screenshots [PART...]
 
-The parts are ovarian_slide, marks, ovarian_case and synthetic_slide. By default it takes all.
+The parts are listed in PARTS. By default it takes all.
 """
 
 import sys
@@ -127,6 +127,25 @@ def marks(window: Window) -> None:
     review.tabs.setCurrentIndex(0)
 
 
+def side_by_side(window: Window) -> None:
+    pane, panes, bar = window.pane, window.station.panes, window.station.alignment_bar
+    tumour = Region(shapely.Point(28_400, 6_900).buffer(1900), "Tumour")
+    pane.open(SLIDES["BS25/HE"].open(), regions=[tumour])
+    window.viewer.window._qt_viewer.dockLayerList.raise_()
+    pane.heatmap.change(visible=False)
+    others = [panes.open(SLIDES[name].open()) for name in ("BS25/CHR", "BS25/SYN")]
+    while (
+        not all(other.borrowed.layer is not None for other in others)
+        or bar.borrowing.jobs.running()
+    ):
+        window.settle()
+    pane.camera.frame(tumour.outline, 0.4)
+    save("side-by-side", window.grab())
+    for other in others:
+        panes.remove(other)
+    pane.heatmap.change(visible=True)
+
+
 def ovarian_case(window: Window) -> None:
     scratch = tempfile.TemporaryDirectory()
     folder = Path(scratch.name)
@@ -174,9 +193,11 @@ def synthetic_slide(window: Window) -> None:
     save("card", window.grab(window.train))
 
 
+PARTS = ovarian_slide, marks, side_by_side, ovarian_case, synthetic_slide
+
 if __name__ == "__main__":
     shown = Window(open_window())
-    for part in ovarian_slide, marks, ovarian_case, synthetic_slide:
+    for part in PARTS:
         if part.__name__ in sys.argv[1:] or not sys.argv[1:]:
             part(shown)
     shown.pane.close()

@@ -65,7 +65,7 @@ def test_regions_are_on_disk_at_once_and_apart_from_a_worklists(pane, state, sli
     other_window = LooseRegions(fingerprint)
     state.set_regions([ONE])
     other_window.save([TWO])
-    assert LooseRegions(fingerprint).saved == [ONE, TWO]
+    assert set(LooseRegions(fingerprint).saved) == {ONE, TWO}  # Each was its window's first.
     with pytest.raises(OvarianError):
         pane.open(tmp_path / "missing.svs")
     assert state.regions == (ONE,)

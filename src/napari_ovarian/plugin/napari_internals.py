@@ -85,7 +85,9 @@ def texture_of(node: Any) -> Any:
 def insert_unselected(layers: LayerList, index: int, layer: Layer) -> None:
     layers._activate_on_insert = False
     try:
-        layers.insert(index, layer)
+        # napari would tell Qt of changes to the layer before its row exists, and Qt would warn.
+        with layers.events.blocker():
+            layers.insert(index, layer)
     finally:
         layers._activate_on_insert = True
 

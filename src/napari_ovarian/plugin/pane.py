@@ -53,11 +53,10 @@ class Pane(QObject):
         self._saved_regions: LooseRegions | None = None  # None if the caller of `open` saves them
         # The list of layers cannot be changed while napari is changing it.
         self._sync_soon = qdebounced(self._sync_with_layers, 0)
-        self._draw_soon = qdebounced(self._draw, 0)
 
         self.state = state = SlideState(load_model("tissue"), self)
         self.camera = SlideCamera(self.viewer, state)
-        self._spares = SpareLayers(self.viewer.layers, state)
+        self._spares = SpareLayers(self.viewer.layers, self.canvas, state)
         self.heatmap = Heatmap(qt_viewer, state, lambda: self.layer, self._spares)
         self.regions = RegionsLayer(qt_viewer, state, self.ready, self._spares)
         self.borrowed = BorrowedRegions(qt_viewer, state)
@@ -100,8 +99,6 @@ class Pane(QObject):
         self.close()
         if name and (layer := self._spares.take("slide")) is not None:
             refill(layer, self.viewer, slide, name, self.window)
-            self.canvas.setUpdatesEnabled(False)  # Keys and clicks are answered before it is drawn.
-            self._draw_soon()
         else:
             layer = add_slide(self.viewer, slide, name, self.window)
         self._show(layer, analysis, regions, marks)
@@ -113,7 +110,8 @@ class Pane(QObject):
             self.layer.name, self.state.name = layer_name(name), name
             self.state.reveal(slide, analysis)
 
-    def close(self) -> None:
+    def close(self, another_follows: bool = False) -> None:
+        self._spares.expect_slide(another_follows)
         self._close_slides(keep=None)
 
     def ready(self) -> bool:
@@ -191,9 +189,6 @@ class Pane(QObject):
             self.state.message.emit(
                 f"Regions or marks were not saved. Export them instead. {error}"
             )
-
-    def _draw(self) -> None:
-        self.canvas.setUpdatesEnabled(True)
 
     def _slide_layers(self) -> list[Image]:
         return [layer for layer in self.viewer.layers if "slide" in layer.metadata]

@@ -4,7 +4,7 @@ import numpy as np
 from qtpy.QtCore import Qt
 from qtpy.QtGui import QDesktopServices, QGuiApplication
 from qtpy.QtTest import QTest
-from qtpy.QtWidgets import QFileDialog, QLineEdit, QListWidget, QPlainTextEdit
+from qtpy.QtWidgets import QApplication, QFileDialog, QLineEdit, QListWidget, QPlainTextEdit
 
 from napari_ovarian.errors import OvarianError
 from napari_ovarian.plugin.docks.cases.tabs.stains import HIDDEN
@@ -176,6 +176,7 @@ def test_the_next_case_is_ready_and_nothing_of_the_last_one_stays(reader, folder
     picture = np.array(first.thumbnail(32))
 
     reader.dock.next.click()
+    QApplication.processEvents()
     assert state.slide and not reader.worklist._open.analysis.unfinished  # with no waiting
     reader.settle()
     assert not np.array_equal(state.slide.thumbnail(32), picture)

@@ -23,8 +23,8 @@ DRAWING_S = 0.3  # Other work in Python would slow the first drawing of a case t
 class CaseLoader(QObject):
     """A slide whose heatmap is on screen is classified by its pane, and all others wait for it."""
 
-    opened = Signal(object)  # a Workup
-    finished = Signal(object, object)  # a Workup that is mapped and saved, and its Opinion or None
+    opened = Signal(object)  # a CaseAnalysis
+    finished = Signal(object, object)  # one that is mapped and saved, and its opinion or None
 
     def __init__(self, state: SlideState, jobs: Jobs) -> None:
         super().__init__(jobs)

@@ -62,6 +62,7 @@ class WorklistController(QObject):
         self._forget_case()
         self._loader = CaseLoader(pane.state, self.jobs)
         self._save_soon = qdebounced(self.save, TYPING_MS)
+        self._arrive_soon = qdebounced(self._arrive, 0)
         self._loader.opened.connect(self._on_opened)
         self._loader.finished.connect(self._on_finished)
         self.case_changed.connect(self.changed)
@@ -138,7 +139,7 @@ class WorklistController(QObject):
         self.jobs.start("worklist", work, then)
 
     def change_reader(self) -> bool:
-        if not self._leave():
+        if not self._leave(self._pane.close):
             return False
         if self._project and self._journal:
             self._loader.plan(self._project, self.model, [])
@@ -176,14 +177,12 @@ class WorklistController(QObject):
             self.go_to(index)
 
     def go_to(self, index: int, image: int | None = None) -> None:
-        if self._leave():
+        """The case is shown in a second step, since both steps together would stall the window."""
+        if self._leave(partial(self._pane.close, another_follows=True)):
             self.message.emit("")
             self.index, self._first_image = index, image
             self.case_changed.emit()
-            case_analysis = self._loader.case_analyses.get(self._cases[index])
-            if case_analysis and case_analysis.model is self.model:
-                self._on_opened(case_analysis)
-            self._plan()
+            self._arrive_soon()
 
     def go_to_named(self, code: str) -> None:
         self.go_to([case.blind_name for case in self._cases].index(code))
@@ -269,21 +268,29 @@ class WorklistController(QObject):
             return str(error)
         return ""
 
-    def _leave(self, close: bool = True) -> bool:
-        """It refuses while there is work that could not be saved."""
+    def _leave(self, close: Callable[[], None] | None) -> bool:
+        """`close` empties the main pane. Given it, this refuses while work cannot be saved."""
         if self.index is None:
             return True
         self.leaving.emit()
         if self._display and not self._display.save(finish_drawing=True) and close:
             return False
         self.jobs.cancel("findings", "colleagues", "report text")
-        others = [
-            p for p in (self._display.release() if self._display else ()) if p is not self._pane
-        ]
+        panes = self._display.release() if self._display else []
         self._forget_case()
-        for pane in [*others, self._pane] if close else others:
-            pane.close()
+        for pane in panes:
+            if pane is not self._pane:
+                pane.close()
+        if close:
+            close()
         return True
+
+    def _arrive(self) -> None:
+        if self.index is not None:
+            analysis = self._loader.case_analyses.get(self._cases[self.index])
+            if analysis and analysis.model is self.model:
+                self._on_opened(analysis)
+            self._plan()
 
     def _plan(self) -> None:
         """Load this case, the next, and one that the reader left before the model had finished."""
@@ -330,7 +337,7 @@ class WorklistController(QObject):
         self.changed.emit()
 
     def _on_lost(self) -> None:
-        self._leave(close=False)
+        self._leave(close=None)
         self.case_changed.emit()
 
     def _on_model(self) -> None:
