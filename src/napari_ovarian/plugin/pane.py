@@ -64,7 +64,7 @@ class Pane(QObject):
         self.verdict = VerdictOutline(qt_viewer, state)
         self.selected = SelectedPatch(qt_viewer, state, self.camera, self.heatmap)
         self.marks = MarksLayer(self.canvas, state, self.camera, self.regions, self.ready)
-        self.dots = NucleusDots(self.viewer, state, self.camera, self.heatmap)
+        self.dots = NucleusDots(qt_viewer, state, self.camera, self.heatmap)
         self.live = LiveMapping(state, self.camera)
         self.overview = OverviewPanel(self.canvas, state, self.camera, self.marks)
         state.regions_changed.connect(self._save_regions)

@@ -5,18 +5,21 @@ import shutil
 import numpy as np
 import pytest
 import shapely
+from qtpy.QtGui import QColor
 from qtpy.QtTest import QTest
 from qtpy.QtWidgets import QDialogButtonBox
 
 from napari_ovarian import open_slide, storage
 from napari_ovarian.cells.content import Minimums
 from napari_ovarian.errors import OvarianError
+from napari_ovarian.exports.cells import NUCLEUS_COLOURS
 from napari_ovarian.exports.tumour_content import OUT_OF_DATE, reported_areas
 from napari_ovarian.plugin.controllers.cells import BLIND
 from napari_ovarian.plugin.docks.slide.tabs.cells.figures import EstimateDialog
 from napari_ovarian.reading.journal import Journal
 from napari_ovarian.reading.records import EarlyLook, Read
 from napari_ovarian.slides.regions import Region
+from napari_ovarian.slides.transforms import applied
 from napari_ovarian.workflows.report import report
 from tests.plugin.gestures import add_dock, drag, readable
 from tests.sections import drawn_section, nodule
@@ -75,7 +78,10 @@ def test_a_region_is_counted_corrected_and_overridden_and_nothing_is_lost(
     position, kind = look_at(pane, qtbot, angle=30)
     before, layer = tab.cells.content.figures.counts, pane.dots.slot.layer
     assert sum(before.values()) > 20 and "Lymphocytes in stroma" in readable(tab)
-    assert layer.get_value(pane.layer.data_to_world(position - 0.5), world=True) == kind + 1
+    y, x = applied(pane.camera.to_screen, position[None])[0].astype(int).tolist()
+    assert pane.canvas.grabFramebuffer().pixelColor(x, y) == QColor(NUCLEUS_COLOURS[kind])
+    tint = layer.metadata["tint"]()
+    assert tint.cells[tuple(((position - tint.start) / tint.step).astype(int))] == kind + 1
 
     was = list(before)[kind]
     now = "lymphocyte" if was != "lymphocyte" else "tumour"

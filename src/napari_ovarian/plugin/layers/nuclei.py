@@ -1,7 +1,6 @@
 """The dots on the nuclei in and around the view.
 
-They are painted into one small image at the screen's resolution, so their number costs a frame
-nothing. napari's Points layer does work in Python for every point whenever any of them changes.
+Their layer is an empty one, which lets the reader hide them as any other layer is hidden.
 """
 
 import math
@@ -10,28 +9,33 @@ from typing import NamedTuple
 
 import numpy as np
 import shapely
-from napari.components import ViewerModel
+from napari.qt import QtViewer
+from napari.utils.colormaps.standardize_color import transform_color
 from qtpy.QtCore import QObject, Signal
 from superqt.utils import qdebounced
 
 from napari_ovarian.cells.corrections import Corrections, corrected, nearest_position
 from napari_ovarian.cells.nuclei import Nuclei
 from napari_ovarian.exports.cells import NUCLEUS_COLOURS
+from napari_ovarian.exports.figures import Tint
 from napari_ovarian.parallel import Progress
 from napari_ovarian.plugin.camera import UM_PER_PIXEL_AT_1X, SlideCamera
+from napari_ovarian.plugin.layers.discs import discs_on
 from napari_ovarian.plugin.layers.heatmap import Heatmap
 from napari_ovarian.plugin.layers.slot import LayerSlot, coloured, raster
 from napari_ovarian.plugin.slide_state import SlideState
 
 NAMES = ["Tumour nucleus", "Lymphocyte nucleus", "Other nucleus"]
 CAVEAT = "classed by a detector that was trained on other organs"
-BLACK, WHITE = 4, 5  # the image's values for a dot's edge, and for the ring of a correction
+RGBA = transform_color(["transparent", *NUCLEUS_COLOURS, "white", "black"])
+WHITE, BLACK = 4, 5  # the values for the ring of a correction, and for a dot's edge
 LEAST_MAGNIFICATION = 9.5
 RADIUS_UM = 1.3
-RADIUS_PX = 2.4, 4.5  # its limits on the screen. Any smaller disc of pixels looks like a cross.
+RADIUS_PX, RING_PX = (2.0, 4.5), 3  # on the screen: a dot's limits, and a ring's width
+FIGURE_PIXELS = 3  # for each of the screen's, so that a small dot is round in print
 CLICK_UM = 4.5  # A click this near to a nucleus means that nucleus.
-MARGIN = 0.3  # of the view's width
-STILL_MS = 120  # The image is never painted during a pan.
+MARGIN = 0.2  # of the view's width
+STILL_MS = 120  # Nuclei are never fetched during a pan.
 JOB = "cells dots"
 
 Finder = Callable[[shapely.Geometry, Progress], Nuclei]  # It gives the nuclei in an outline.
@@ -39,10 +43,8 @@ Finder = Callable[[shapely.Geometry, Progress], Nuclei]  # It gives the nuclei i
 
 class Dots(NamedTuple):
     box: shapely.Polygon  # in level-0 pixels
-    magnification: float
     nuclei: Nuclei  # as corrected
     corrections: Corrections
-    image: np.ndarray
 
 
 class NucleusDots(QObject):
@@ -50,16 +52,17 @@ class NucleusDots(QObject):
     picked = Signal(object, bool)  # a click's position, and whether it is that of a nucleus
 
     def __init__(
-        self, viewer: ViewerModel, state: SlideState, camera: SlideCamera, heatmap: Heatmap
+        self, qt_viewer: QtViewer, state: SlideState, camera: SlideCamera, heatmap: Heatmap
     ) -> None:
         super().__init__(state)
         self._state, self._camera, self._heatmap = state, camera, heatmap
         self._covering = self._unfilled = False
-        self.slot = LayerSlot(viewer.layers, state, "nuclei")
+        self.slot = LayerSlot(qt_viewer.viewer.layers, state, "nuclei")
+        self._canvas = qt_viewer.canvas
         self.dots: Dots | None = None
         self._find: Finder | None = None
         self._corrections: Corrections = {}
-        self._paint_when_still = qdebounced(self._paint, STILL_MS)
+        self._update_when_still = qdebounced(self._update, STILL_MS)
         camera.moved.connect(self._on_move)
         camera.clicked.connect(self._on_click)
         state.analysis_changed.connect(self._on_move)  # The pane may have cancelled the job.
@@ -76,13 +79,13 @@ class NucleusDots(QObject):
             self.slot.clear()
             self._show_if_zoomed_in()
         self._corrections = corrections
-        self._paint()
+        self._update()
 
     def _on_move(self) -> None:
         if self._find is not None:
             self._state.jobs.cancel(JOB)
             self._show_if_zoomed_in()
-            self._paint_when_still()
+            self._update_when_still()
 
     def _show_if_zoomed_in(self) -> None:
         if (layer := self.slot.layer) is not None and layer.visible != self.zoomed_in:
@@ -97,57 +100,73 @@ class NucleusDots(QObject):
                 self._unfilled = False
                 self._heatmap.change(outlines=False)
 
-    def _paint(self) -> None:
+    def _update(self) -> None:
         slide, find, corrections = self._state.slide, self._find, self._corrections
         if not (slide and find and self.zoomed_in):
             return
-        whole, times = shapely.box(0, 0, *slide.shape), self._camera.magnification
-        view, dots, pixel = self._camera.view, self.dots, slide.known_pixel_size()
+        whole, view, dots = shapely.box(0, 0, *slide.shape), self._camera.view, self.dots
         box = view.buffer(MARGIN * math.sqrt(view.area)).envelope & whole
-        same = dots and dots.corrections == corrections and math.isclose(dots.magnification, times)
-        if not box.area or (dots and same and dots.box.covers(view & whole)):
+        if not box.area:
             return
+        if dots and dots.corrections == corrections and dots.box.covers(view & whole):
+            return self._place(dots)  # Their size follows the magnification.
+        pixel = slide.known_pixel_size()
 
         def work(progress: Progress) -> Dots:
             nuclei = corrected(find(box, progress), corrections, pixel).within(box)
-            first, last = np.reshape(box.bounds, (2, 2))
-            per_pixel = np.multiply(pixel, times / UM_PER_PIXEL_AT_1X)
-            radius = float(np.clip(RADIUS_UM * times / UM_PER_PIXEL_AT_1X, *RADIUS_PX))
-            image = np.zeros(np.ceil((last - first) * per_pixel).astype(int), np.uint8)
-            places = (nuclei.positions - first) * per_pixel
-            rings = (np.reshape([*corrections], (-1, 2)) - first) * per_pixel
-            _stamp(image, rings, WHITE, radius + 3, radius + 0.5)
-            _stamp(image, rings, BLACK, radius + 4, radius + 3)
-            _stamp(image, places, BLACK, radius + 0.9)
-            _stamp(image, places, nuclei.classes + 1, radius)
-            return Dots(box, times, nuclei, corrections, image)
+            return Dots(box, nuclei, corrections)
 
         self._state.jobs.start(JOB, work, self._draw)
 
     def _draw(self, dots: Dots) -> None:
         assert self._state.slide
-        self.dots, pixel = dots, np.array(self._state.slide.known_pixel_size())
-        placing = raster(pixel.tolist(), UM_PER_PIXEL_AT_1X / dots.magnification / pixel)
-        placing["translate"] += dots.box.bounds[:2] * pixel
-        if (layer := self.slot.layer) is None:
-            colours = *NUCLEUS_COLOURS, "#000000", "#FFFFFF"
-            # A saved figure takes its legend and its note from these.
-            legend = {
-                "features": {"index": [1, 2, 3], "class": NAMES},
-                "metadata": {"caveat": CAVEAT},
-            }
-            self.slot.put(
-                coloured([dots.image], colours, name="Nuclei", opacity=1, **legend, **placing)
-            )
-        else:
-            layer.data = dots.image
-            layer.scale, layer.translate, layer.editable = (
-                placing["scale"],
-                placing["translate"],
-                False,
-            )
+        self.dots = dots
+        if self.slot.layer is None:
+            self._add_layer(self._state.slide.known_pixel_size())
+        self._place(dots)
         self._show_if_zoomed_in()
         self.drawn.emit()
+
+    def _place(self, dots: Dots) -> None:
+        rings = np.reshape([*dots.corrections], (-1, 2))
+        values = np.concatenate([dots.nuclei.classes + 1, np.full(len(rings), WHITE)])
+        colours = RGBA.copy()
+        colours[WHITE, 3] = 0
+        places = np.concatenate([dots.nuclei.positions, rings]) - 0.5
+        self._discs.set_data(places, self._radius + RING_PX * (values == WHITE), colours[values])
+
+    def _add_layer(self, pixel_size: tuple[float, float]) -> None:
+        empty = [np.zeros((1, 1), np.uint8)]
+        layer = coloured(
+            empty, NUCLEUS_COLOURS, name="Nuclei", opacity=1, **raster(pixel_size, (1, 1))
+        )
+        # A saved figure uses these. napari can duplicate a layer with a function, but no method.
+        layer.metadata = {"caveat": CAVEAT, "tint": lambda: self._tint()}
+        self._discs = discs = discs_on(self._canvas.layer_to_visual[self.slot.put(layer)].node)
+        layer.events.opacity.connect(lambda event: setattr(discs, "opacity", event.source.opacity))
+
+    @property
+    def _radius(self) -> float:
+        pixels = RADIUS_UM * self._camera.magnification / UM_PER_PIXEL_AT_1X
+        return float(np.clip(pixels, *RADIUS_PX))
+
+    def _tint(self) -> Tint:
+        """The dots in view, as an image for a figure."""
+        assert self.dots and self._state.slide
+        box, fine = self._camera.view.envelope, FIGURE_PIXELS
+        first, last = np.reshape(box.bounds, (2, 2))
+        um = UM_PER_PIXEL_AT_1X / self._camera.magnification / fine
+        step = um / np.array(self._state.slide.known_pixel_size())
+        image = np.zeros(np.ceil((last - first) / step).astype(int), np.uint8)
+        nuclei, radius = self.dots.nuclei.within(box), self._radius
+        rings = (np.reshape([*self.dots.corrections], (-1, 2)) - first) / step
+        _stamp(image, rings, BLACK, fine * (radius + RING_PX + 1), fine * radius)
+        _stamp(image, rings, WHITE, fine * (radius + RING_PX), fine * radius)
+        places = (nuclei.positions - first) / step
+        _stamp(image, places, BLACK, fine * (radius + 0.7))
+        _stamp(image, places, nuclei.classes + 1, fine * radius)
+        colours = np.rint(255 * np.resize(RGBA, (256, 4))).astype(np.uint8)
+        return Tint(image, tuple(step), colours, dict(enumerate(NAMES, 1)), start=tuple(first))
 
     def _on_click(self, click: np.ndarray) -> None:
         """Only among the dots, so that a nucleus is never added where one is yet to be found."""
