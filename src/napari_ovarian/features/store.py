@@ -32,8 +32,8 @@ ENTRY_BYTES = 64e6  # of the vectors that one job should ask for
 DAMAGED = "damaged"  # A result with this flag set is not kept, since the slide may recover.
 _FOLDERS = "slides", "features", "models", "cohorts", "diagnosis", "training", "evaluation"
 _LIBRARIES = (
-    *("imagecodecs", "numba", "numpy", "openslide-bin", "pillow", "pyvips-binary"),
-    *("scikit-learn", "scipy", "shapely", "tifffile"),
+    *("imagecodecs", "numba", "numpy", "opencv-python-headless", "openslide-bin", "pillow"),
+    *("pyvips-binary", "scikit-learn", "scipy", "shapely", "tifffile"),
 )
 
 _lock = threading.Lock()

@@ -37,11 +37,10 @@ def decode_jpeg(
 def _reduced(data: bytes, factor: int) -> np.ndarray:
     import cv2  # imagecodecs cannot reduce, and Pillow takes a fifth longer.
 
-    size = getattr(cv2, f"IMREAD_REDUCED_GRAYSCALE_{factor}")
-    flags = size | cv2.IMREAD_COLOR_RGB | cv2.IMREAD_IGNORE_ORIENTATION
-    if (rgb := cv2.imdecode(np.frombuffer(data, np.uint8), flags)) is None:
+    flags = getattr(cv2, f"IMREAD_REDUCED_COLOR_{factor}") | cv2.IMREAD_IGNORE_ORIENTATION
+    if (bgr := cv2.imdecode(np.frombuffer(data, np.uint8), flags)) is None:
         raise ValueError("corrupt JPEG data")
-    return rgb
+    return cv2.cvtColor(bgr, cv2.COLOR_BGR2RGB)
 
 
 def decode_jpeg2000(data: bytes, tagged_ycbcr: bool) -> np.ndarray:
