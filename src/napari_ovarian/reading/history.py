@@ -235,11 +235,19 @@ def _region_changes(entries: Sequence[JournalEntry]) -> Iterator[str]:
 def edits(slide: str, before: Sequence[Region], after: Sequence[Region]) -> list[Fact]:
     """Only what changed is recorded, so two windows can draw on one slide."""
     gone = [Erased(key=Drawn.of(slide, old).key) for old in before if old not in after]
-    new = [Drawn.of(slide, one, place) for place, one in enumerate(after) if one not in before]
-    return [*gone, *new]
+    return [*gone, *(Drawn.of(slide, new, place) for new, place in _added(before, after))]
 
 
 def mark_edits(slide: str, before: Sequence[Mark], after: Sequence[Mark]) -> list[Fact]:
     gone = [Marked(slide=slide, mark=old, removed=True) for old in before if old not in after]
-    new = [Marked(slide=slide, mark=m, place=at) for at, m in enumerate(after) if m not in before]
-    return [*gone, *new]
+    return [*gone, *(Marked(slide=slide, mark=new, place=at) for new, at in _added(before, after))]
+
+
+def _added(before: Sequence[Item], after: Sequence[Item]) -> list[tuple[Item, int | None]]:
+    """With their places. Those at the end have none, so they follow what another window added."""
+    kept = [item in before for item in after]
+    return [
+        (item, place if any(kept[place:]) else None)
+        for place, item in enumerate(after)
+        if not kept[place]
+    ]
