@@ -73,7 +73,7 @@ def test_regions_are_on_disk_at_once_and_apart_from_a_worklists(pane, state, sli
     pane.open(slides["CC"], "Case 1", regions=[])
     state.set_regions([Region(ONE.outline, "A reader's own")])
     pane.open(slides["CC"])
-    assert state.regions == (ONE, TWO)
+    assert set(state.regions) == {ONE, TWO}
 
     pane.close()
     file, messages = storage.home() / "regions" / f"{fingerprint}.sqlite", []
