@@ -6,12 +6,10 @@ from typing import NamedTuple
 from napari_ovarian.cells.content import TumourContent
 from napari_ovarian.cells.section import whole_section
 from napari_ovarian.exports.figures import bookmark_figure
-from napari_ovarian.exports.report_pictures import embedded
+from napari_ovarian.exports.pages import embedded
 from napari_ovarian.reading.case_analysis import CaseAnalysis
 from napari_ovarian.reading.cell_history import CellRecords
 from napari_ovarian.reading.history import History
-from napari_ovarian.reading.loose_cells import LooseCellJournal
-from napari_ovarian.reading.loose_regions import LooseRegions
 from napari_ovarian.slides.marks import Mark
 from napari_ovarian.slides.regions import Region
 from napari_ovarian.slides.slide import Slide
@@ -39,18 +37,13 @@ class ReportedArea(NamedTuple):
 
 
 def reported_areas(case_analysis: CaseAnalysis, history: History) -> Iterator[ReportedArea]:
-    """From the records alone. Pass the history as it was signed.
-
-    A slide that no one has read in a worklist has the areas that were chosen on this computer.
-    """
+    """From the records alone. Pass the history as it was signed."""
     for row, regions in case_analysis.regions(history).items():
-        slide, own = case_analysis.slides[row], history
-        if not history.entries and (own := LooseCellJournal(slide.fingerprint).history).entries:
-            regions = list(LooseRegions.of(slide).saved)
-        records = CellRecords.of(own, slide.fingerprint)
+        slide = case_analysis.slides[row]
+        records = CellRecords.of(history, slide.fingerprint)
         for number, region in enumerate([*regions, whole_section(slide.shape)], start=1):
             if records.is_reported(region):
-                entry = next(e for e in own.entries if e.fact is records.areas[region.outline])
+                entry = next(e for e in history.entries if e.fact is records.areas[region.outline])
                 name = region.name or f"Region {number}"
                 yield ReportedArea(
                     f"{case_analysis.case.title(row)}, {name}",
