@@ -13,7 +13,7 @@ _STAGES = {
     "stain": "a correction of the stain",
     "classifier": "a change to the classifier",
     "novelty": "the limit for unfamiliar tissue",
-    "calibration": "the probabilities and thresholds",
+    "calibration": "the calibration",
 }
 
 

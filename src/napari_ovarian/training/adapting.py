@@ -121,18 +121,24 @@ class _Reader:
 
         Each patient's vectors come from a correction that was fitted to other patients.
         """
-        self.progress("Matching the stain", 0, 3)
-        model = _with_correction(parent, fit_stain_correction(parent, first, self.mapper))
+        model = _with_correction(parent, self._stain_correction(parent, first, 0))
         whole = self.draw(model)
         sample = self.usable(model, whole)
         halves: list[Reading] = []
         for test in patient_folds(sample.labels, sample.groups("patient"), 2, 0):
-            self.progress("Matching the stain", 1 + len(halves), 3)
-            mix = fit_stain_correction(parent, sample.take(~test), self.mapper)
+            mix = self._stain_correction(parent, sample.take(~test), 1 + len(halves))
             half = sample.take(test).read_with(corrected(sample.geometry, mix))
             halves.append(self.read(parent, half))
         joined = reduce(Sample.joined, (half for half, _ in halves)).read_with(sample.geometry)
         return model, whole, (joined, np.vstack([vectors for _, vectors in halves]))
+
+    def _stain_correction(self, parent: Model, sample: Sample, fitted: int) -> np.ndarray:
+        """One of the three fits, which share a progress bar."""
+
+        def progress(stage: str, done: int, total: int) -> None:
+            self.progress(stage, fitted * total + done, 3 * total)
+
+        return fit_stain_correction(parent, sample, progress, self.mapper)
 
 
 def _with_correction(model: Model, mix: np.ndarray) -> Model:

@@ -13,7 +13,7 @@ from napari_ovarian.features.restaining import remixed
 from napari_ovarian.models.geometry import Geometry
 from napari_ovarian.models.model import Model
 from napari_ovarian.models.novelty import principal_axes
-from napari_ovarian.parallel import Mapper, threaded
+from napari_ovarian.parallel import Mapper, Progress, threaded
 from napari_ovarian.training.patch_pixels import read_patches
 from napari_ovarian.training.sample import Sample
 
@@ -28,7 +28,9 @@ def corrected(geometry: Geometry, mix: np.ndarray | None) -> Geometry:
     return geometry.model_copy(update={"stain_correction": rows})
 
 
-def fit_stain_correction(model: Model, sample: Sample, mapper: Mapper = threaded) -> np.ndarray:
+def fit_stain_correction(
+    model: Model, sample: Sample, progress: Progress, mapper: Mapper
+) -> np.ndarray:
     """The mix (3, 3) that brings the sample's mean vector nearest to that of the model's training.
 
     It is found by Gauss-Newton steps, with derivatives from finite differences.
@@ -50,7 +52,8 @@ def fit_stain_correction(model: Model, sample: Sample, mapper: Mapper = threaded
 
     change = np.zeros(9)
     current = vectors(change)
-    for _ in range(ROUNDS):
+    for done in range(ROUNDS):
+        progress("Matching the stain", done, ROUNDS)
         errors = partial(_errors, *principal_axes(current - current.mean(axis=0), PATCHES))
         error, nudged = errors(current, change), change + NUDGE * np.eye(9)
         slopes = (np.array([*map(errors, threaded(vectors, nudged), nudged)]) - error) / NUDGE
