@@ -15,10 +15,14 @@ def needs_extra(extra: str, purpose: str) -> Iterator[None]:
     try:
         yield
     except ModuleNotFoundError as error:
-        raise OvarianError(
-            f"{purpose} needs the '{extra}' extra, which is not installed; add it with: "
-            f'{_python()} -m pip install "napari-ovarian[{extra}]"'
-        ) from error
+        raise OvarianError(missing_extra(extra, purpose)) from error
+
+
+def missing_extra(extra: str, purpose: str) -> str:
+    return (
+        f"{purpose} needs the '{extra}' extra, which is not installed; add it with: "
+        f'{_python()} -m pip install "napari-ovarian[{extra}]"'
+    )
 
 
 def _python() -> str:

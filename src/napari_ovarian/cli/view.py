@@ -11,6 +11,7 @@ import typer
 
 from napari_ovarian.cli.shared import MODEL_HELP, Mpp
 from napari_ovarian.errors import OvarianError
+from napari_ovarian.extras import missing_extra
 from napari_ovarian.slides.location import location
 
 _BINDINGS = "PyQt6", "PySide6", "PyQt5"
@@ -40,7 +41,7 @@ def view(
 
 def why_no_window() -> str | None:
     if not any(map(find_spec, _BINDINGS)):
-        return "The viewer needs Qt, which is not installed; run: pip install 'napari[pyqt6]'"
+        return missing_extra("app", "The viewer")
     if sys.platform != "linux":
         return None
     if not (os.environ.get("DISPLAY") or os.environ.get("WAYLAND_DISPLAY")):
@@ -50,6 +51,6 @@ def why_no_window() -> str | None:
     if trial.returncode or trial.stdout.strip() in ("offscreen", "minimal"):
         return (
             "Qt cannot open a window on this display; check DISPLAY and QT_QPA_PLATFORM, and "
-            "install Qt's system libraries (`make setup` names them)."
+            "install Qt's system libraries (`sh scripts/system_packages.sh viewer` names them)."
         )
     return None

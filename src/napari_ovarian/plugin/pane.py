@@ -14,18 +14,18 @@ from superqt.utils import qdebounced
 from napari_ovarian.diagnosis.analysis import Analysis
 from napari_ovarian.errors import OvarianError
 from napari_ovarian.plugin.camera import Place, SlideCamera
-from napari_ovarian.plugin.jobs import Jobs
 from napari_ovarian.plugin.layers.borrowed_regions import BorrowedRegions
 from napari_ovarian.plugin.layers.heatmap import Heatmap
 from napari_ovarian.plugin.layers.marks import MarksLayer
 from napari_ovarian.plugin.layers.nuclei import NucleusDots
 from napari_ovarian.plugin.layers.others_regions import OthersRegions
-from napari_ovarian.plugin.layers.outlines import Outlines, VerdictOutline, warm_up
+from napari_ovarian.plugin.layers.outlines import Outlines, VerdictOutline
 from napari_ovarian.plugin.layers.regions import RegionsLayer
 from napari_ovarian.plugin.layers.selected_patch import SelectedPatch
 from napari_ovarian.plugin.layers.slide import add_slide, ask_pixel_size, layer_name, refill
 from napari_ovarian.plugin.layers.slot import PART
 from napari_ovarian.plugin.layers.spare_layers import SpareLayers
+from napari_ovarian.plugin.layers.warm_up import WarmUp
 from napari_ovarian.plugin.live import LiveMapping
 from napari_ovarian.plugin.overview import OverviewPanel
 from napari_ovarian.plugin.slide_state import SlideState
@@ -71,7 +71,7 @@ class Pane(QObject):
         state.marks_changed.connect(self._save_regions)
         self.viewer.layers.events.inserted.connect(self._on_layers)
         self.viewer.layers.events.removed.connect(self._on_layers)
-        warm_up(Jobs(self))
+        WarmUp(self)
         self._sync_with_layers()
 
     @property

@@ -31,7 +31,8 @@ class BlindGuard(QObject):
     def refuses(self) -> bool:
         """Whether files are refused now. If so, the reader is told why."""
         if self._worklist.blind:
-            show_warning(BLIND)
+            show_warning(BLIND)  # napari shows one line of it, and the Cases dock may be hidden.
+            self._worklist.message.emit(BLIND)
         return self._worklist.blind
 
     def check(self) -> None:

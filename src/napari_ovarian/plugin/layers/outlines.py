@@ -1,7 +1,6 @@
 """Shapes layers whose lines keep their width on the screen, such as the verdict's."""
 
 from collections.abc import Sequence
-from functools import cache
 from itertools import chain, repeat
 from typing import Any
 
@@ -16,18 +15,15 @@ from superqt.utils import qthrottled
 from napari_ovarian.diagnosis.result import Result
 from napari_ovarian.exports.colours import class_colours
 from napari_ovarian.exports.figures import NamedOutline
-from napari_ovarian.plugin.jobs import Jobs
 from napari_ovarian.plugin.layers.heatmap_arrays import tissue_frame
 from napari_ovarian.plugin.layers.outline_labels import OutlineLabels
 from napari_ovarian.plugin.layers.slot import LayerSlot, vector
-from napari_ovarian.plugin.napari_internals import compile_shape_code
 from napari_ovarian.plugin.slide_state import SlideState
 
 WIDTH_PX = 2.5
 BLACK = "#101010"
 CLEAR = "#00000000"
 
-_compile_once = cache(compile_shape_code)
 
 
 class Outlines(QObject):
@@ -126,12 +122,6 @@ class VerdictOutline(Outlines):
             layer.editable = False
         self.layer.edge_color = self.colour_of(result)
         self.label([f"Whole slide: {headline(result)}"])
-
-
-def warm_up(jobs: Jobs) -> None:
-    """napari loads or compiles code for seconds at its first shape, and again at an ellipse."""
-    Shapes()  # The first layer loads pint's units, which is not safe on another thread.
-    jobs.start("warm", lambda _: _compile_once())
 
 
 def darker(colour: str) -> str:

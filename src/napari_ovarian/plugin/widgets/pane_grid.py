@@ -69,24 +69,32 @@ class PaneGrid(QObject):
         outer = holder.layout() if holder else None
         assert holder is not None and outer is not None
         super().__init__(holder)
-        self._holder, self._views = holder, list[ref[QWidget]]()
-        self._grid, self.layout = QGridLayout(), QVBoxLayout()  # A bar may be added below the grid.
+        self._outer, self._views = outer, list[ref[QWidget]]()
+        self._bar: QWidget | None = None
+        self._grid, self._column = QGridLayout(), QVBoxLayout()
         self._grid.setHorizontalSpacing(4)
         self._grid.setVerticalSpacing(0)
-        self.layout.setSpacing(0)
-        self.layout.addLayout(self._grid, 1)
-        outer.addLayout(self.layout)  # type: ignore[attr-defined]
+        self._column.setSpacing(0)
+        self._column.addLayout(self._grid, 1)
+        outer.addLayout(self._column)  # type: ignore[attr-defined]
         self.titles = [PaneTitle(holder, index) for index in range(len(PLACES))]
         for title in self.titles:
             title.pressed.connect(self.chosen)
             title.closed.connect(self.closed)
         self.arrange([first], [""], 0)
 
+    def add_bar(self, bar: QWidget) -> None:
+        """It lies below the panes, and is shown only while there are several."""
+        self._bar = bar
+        self._column.addWidget(bar)
+        bar.hide()
+
     def arrange(self, views: Sequence[QWidget], names: Sequence[str], active: int) -> None:
         for index, name in enumerate(names):
             self.titles[index].set(name, index == active)
         if list(views) == (before := [view() for view in self._views]):
             return
+        self._outer.setEnabled(False)  # Each change of size would draw every slide again.
         for widget in *before, *self.titles:
             if widget is not None and widget not in views:
                 widget.hide()
@@ -104,5 +112,7 @@ class PaneGrid(QObject):
             self._grid.setColumnStretch(index, used)
         for index, used in (1, True), (3, count > 2):
             self._grid.setRowStretch(index, used)
-        if outer := self._holder.layout():
-            outer.activate()
+        if self._bar:
+            self._bar.setVisible(count > 1)
+        self._outer.setEnabled(True)
+        self._outer.activate()

@@ -25,8 +25,6 @@ HOW_TO_CORRECT = (
 
 
 class AlignmentBar(QFrame):
-    """It is shown only while there are several panes."""
-
     def __init__(self, panes: Panes) -> None:
         super().__init__()
         self._panes = panes
@@ -45,7 +43,7 @@ class AlignmentBar(QFrame):
         buttons = self.correct, self.undo, self.reset, self.cancel, self.done
         column(self, row(self.linked, self.status, *buttons, stretch=self.status), margin=2)
         self.setFixedHeight(2 * self.fontMetrics().lineSpacing() + 12)
-        panes.grid.layout.addWidget(self)
+        panes.grid.add_bar(self)
         panes.added.connect(self._watch)
         self._watch(panes.first)
         keep_updated(self._update, panes.changed, linking.changed, correcting.changed)
@@ -57,7 +55,6 @@ class AlignmentBar(QFrame):
     def _update(self) -> None:
         shown, fits, correcting = self._panes.shown, self.linking.fits, self.correcting
         worst = next((fit for fit in Fit if fit in fits.values()), Fit.WAITING)
-        self.setVisible(len(shown) > 1)
         self.linked.setChecked(self.linking.on)
         self.status.set(HOW_TO_CORRECT if correcting.on else SENTENCES[worst])
         calm = correcting.on or worst in (Fit.SURE, Fit.WAITING)
