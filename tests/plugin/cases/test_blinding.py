@@ -85,7 +85,7 @@ def test_committing_before_the_model_has_finished_gives_its_verdict_and_opinion(
     reader.worklist.record(read("EC"))
     reader.settle()
     assert reader.page.answers.verdict.text().startswith("Model: CC (")
-    (opinion,) = reader.worklist._journal.history(
+    (opinion,) = reader.worklist._sitting.journal.history(
         reader.worklist._open.analysis.case
     ).opinions.values()
     assert opinion.diagnosis == "CC"
@@ -101,7 +101,7 @@ def test_no_answer_can_be_reached_until_the_read_is_committed(reader, folder, di
     reader.state.set_regions([square(300, 500)])
     reader.state.classify_slide()
     reader.settle()
-    assert isinstance(reader.worklist._journal.entries[0].fact, ModelOpinion), (
+    assert isinstance(reader.worklist._sitting.journal.entries[0].fact, ModelOpinion), (
         "the model has finished"
     )
     assert any(isinstance(one, Region) for one in reachable(Workstation.of(reader.viewer)))

@@ -59,7 +59,7 @@ def test_a_blind_case_shows_nothing_of_its_answer_until_the_read_is_committed(
         reader.worklist.go_to(index)
         reader.settle()
         if reader.state.slide:
-            (opinion,) = reader.worklist._journal.history(case).opinions.values()
+            (opinion,) = reader.worklist._sitting.journal.history(case).opinions.values()
             assert opinion.diagnosis and reader.state.result is None
             reader.state.set_regions([square(300, 500)])
             reader.settle()
@@ -120,7 +120,9 @@ def test_commit_disagree_stain_sign_amend_and_report(
         "Signed, superseded: CC, certain",
         f"Amended: {MARKUP}, certain",
     ]
-    assert {entry.model for entry in worklist._journal.entries} == {diagnosis_model.checksum}
+    assert {entry.model for entry in worklist._sitting.journal.entries} == {
+        diagnosis_model.checksum
+    }
 
     path, opened = tmp_path / "report.html", []
     monkeypatch.setattr(QFileDialog, "getSaveFileName", lambda *_: (str(path), ""))
@@ -199,9 +201,9 @@ def test_the_next_case_is_ready_and_nothing_of_the_last_one_stays(reader, folder
     assert reader.dock.minimumSizeHint().width() <= 290
 
     pane.open(folder / "CC" / "secret-CC.tif")  # as with File > Open
-    records = len(reader.worklist._journal.entries)
+    records = len(reader.worklist._sitting.journal.entries)
     state.set_regions([square(100)])
-    assert reader.worklist.case is None and len(reader.worklist._journal.entries) == records
+    assert reader.worklist.case is None and len(reader.worklist._sitting.journal.entries) == records
 
 
 def test_a_failure_in_the_background_names_no_file(reader, folder):

@@ -74,7 +74,7 @@ def test_while_the_share_is_away_nothing_is_revealed_or_left_behind(
     reader, folder, diagnosis_model
 ):
     reader.open(folder, model=diagnosis_model)
-    index, readers = reader.worklist.index, reader.worklist._journal.path.parent
+    index, readers = reader.worklist.index, reader.worklist._sitting.journal.path.parent
     away = readers.rename(folder / "away")
     reader.state.set_regions([square(100)])
     reader.answer("EC")
@@ -113,7 +113,7 @@ def test_a_case_read_before_its_map_was_done_still_gets_the_models_opinion(
     reader.worklist.go_to(2)
     reader.state.set_model(diagnosis_model)
     reader.settle()
-    (opinion,) = reader.worklist._journal.history(first).opinions.values()
+    (opinion,) = reader.worklist._sitting.journal.history(first).opinions.values()
     assert opinion.diagnosis == first.labels[0]
 
 
@@ -126,4 +126,4 @@ def test_a_slide_is_mapped_once_its_pixel_size_is_given(reader, folder, diagnosi
     dialog.ok.click()
     reader.answer("MC")
     assert reader.page.answers.verdict.text().startswith("Model: MC (")
-    assert reader.worklist._journal.history(reader.worklist._project.cases[0]).opinions
+    assert reader.worklist._sitting.journal.history(reader.worklist._project.cases[0]).opinions

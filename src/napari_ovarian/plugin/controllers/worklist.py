@@ -1,12 +1,11 @@
-"""One reader's progress through a worklist.
+"""Moving through a worklist, and what the Cases dock may ask of it.
 
-The project, the journal and the open cases are private. Widgets see a case only as a `VisibleCase`.
+The project, the sitting and the open cases are private. Widgets see a case only as a `VisibleCase`.
 """
 
 from collections.abc import Callable
 from dataclasses import replace
 from functools import partial
-from itertools import islice
 from pathlib import Path
 from typing import Any
 
@@ -21,20 +20,18 @@ from napari_ovarian.plugin.controllers.case_loader import CaseLoader
 from napari_ovarian.plugin.controllers.case_reports import CaseReports
 from napari_ovarian.plugin.controllers.lab_settings import SettingsController
 from napari_ovarian.plugin.controllers.open_case import OpenCase
+from napari_ovarian.plugin.controllers.sitting import Sitting
 from napari_ovarian.plugin.jobs import Jobs, error_message
 from napari_ovarian.plugin.pane import Pane
 from napari_ovarian.reading.agreement import Agreement
-from napari_ovarian.reading.blinding import VisibleCase, visible_case, without_path
+from napari_ovarian.reading.blinding import VisibleCase
 from napari_ovarian.reading.case_analysis import CaseAnalysis, EvidencePicture
 from napari_ovarian.reading.consensus import Difference
 from napari_ovarian.reading.draft import Draft
-from napari_ovarian.reading.journal import Journal
-from napari_ovarian.reading.opinions import awaiting_opinion, record_opinion
 from napari_ovarian.reading.project import Project
 from napari_ovarian.reading.records import EarlyLook, Fact, ModelOpinion, Read
 from napari_ovarian.reading.unmatched import unmatched_remark
 from napari_ovarian.reading.worklist import Case
-from napari_ovarian.workflows.agreement import agreement, differences
 from napari_ovarian.workflows.review import open_project
 
 TYPING_MS = 800  # What the reader types is saved this long after the last keystroke.
@@ -56,9 +53,8 @@ class WorklistController(QObject):
         self.reads_blind = True
         self.settings = SettingsController(self)
         self._project: Project | None = None
-        self._journal: Journal | None = None
+        self._sitting: Sitting | None = None
         self._project_model: Model | None = None
-        self._finished: set[Case] = set()
         self._forget_case()
         self._loader = CaseLoader(pane.state, self.jobs)
         self._save_soon = qdebounced(self.save, TYPING_MS)
@@ -85,7 +81,7 @@ class WorklistController(QObject):
 
     @property
     def reader(self) -> str:
-        return self._journal.reader if self._journal else ""
+        return self._sitting.journal.reader if self._sitting else ""
 
     @property
     def private_folder(self) -> Path | None:
@@ -120,8 +116,8 @@ class WorklistController(QObject):
 
     def listed(self, index: int) -> VisibleCase:
         """Any case of the worklist, without opening it."""
-        assert self._journal
-        return visible_case(self._cases[index], self._journal.history(self._cases[index]))
+        assert self._sitting
+        return self._sitting.listed(index)
 
     def open(self, worklist: str | Path, mpp: float | None = None) -> None:
         """Open a table, a folder of slides or a folder of results. `begin` comes next."""
@@ -141,12 +137,11 @@ class WorklistController(QObject):
     def change_reader(self) -> bool:
         if not self._leave(self._pane.close):
             return False
-        if self._project and self._journal:
+        if self._project and self._sitting:
             self._loader.plan(self._project, self.model, [])
             self.readers = self._project.readers()
         self.jobs.cancel("thumbnail", "unmatched", "agreement")
-        self._journal, self.reads_blind, self.unmatched = None, True, ""
-        self._finished.clear()
+        self._sitting, self.reads_blind, self.unmatched = None, True, ""
         self.case_changed.emit()
         self.worklist_changed.emit()
         return True
@@ -155,22 +150,22 @@ class WorklistController(QObject):
         """Go to the reader's first case that is not signed."""
         assert self._project
         try:
-            journal = self._project.journal(reader)
+            sitting = Sitting(self._project, reader)
         except OvarianError as error:
             self.message.emit(str(error))
             return
-        problem = self._use_project_model(self._project, journal)
-        self._journal = journal
+        problem = self._use_project_model(sitting)
+        self._sitting = sitting
         self.settings.use(self._project.folder)
         self._on_model()
         self.worklist_changed.emit()
-        self.go_to(next((i for i in range(self.count) if not self.listed(i).history.signed), 0))
+        self.go_to(sitting.first_unsigned())
         self.message.emit(problem)
-        self.jobs.start("unmatched", partial(unmatched_remark, journal), self._on_unmatched)
+        self.jobs.start("unmatched", partial(unmatched_remark, sitting.journal), self._on_unmatched)
 
     def neighbour(self, steps: int) -> int | None:
         index = 0 if self.index is None else self.index + steps
-        return index if self._journal and 0 <= index < self.count else None
+        return index if self._sitting and 0 <= index < self.count else None
 
     def step(self, steps: int) -> None:
         if (index := self.neighbour(steps)) is not None:
@@ -240,15 +235,10 @@ class WorklistController(QObject):
     def measure_agreement(
         self, reference: str, then: Callable[[tuple[Agreement, list[Difference]] | None], None]
     ) -> None:
-        """It covers only the cases in which this reader has committed a diagnosis."""
-        project, reader = self._project, self.reader
-        if not (project and self._journal and self._journal.entries):
-            return then(None)
-
-        def work(progress: Progress) -> tuple[Agreement, list[Difference]]:
-            return agreement(project, reader, progress, reference), differences(project, reader)
-
-        self.jobs.start("agreement", work, then)
+        if self._sitting and self._sitting.journal.entries:
+            self.jobs.start("agreement", partial(self._sitting.agreement, reference), then)
+        else:
+            then(None)
 
     def reports(self) -> CaseReports:
         self.save()
@@ -257,12 +247,12 @@ class WorklistController(QObject):
     def report_names(self) -> tuple[str, str]:
         return CaseReports(self._open, self.reader, self.jobs).names()
 
-    def _use_project_model(self, project: Project, journal: Journal) -> str:
+    def _use_project_model(self, sitting: Sitting) -> str:
         """A diagnosis model that the user chose is kept. Returns an error message, if any."""
         current = self._state.model
         try:
             if current is self._project_model or not current.card.diagnoses:
-                self._project_model = project.model(journal) or current
+                self._project_model = sitting.project.model(sitting.journal) or current
                 self._state.set_model(self._project_model)
         except OvarianError as error:
             return str(error)
@@ -293,18 +283,15 @@ class WorklistController(QObject):
             self._plan()
 
     def _plan(self) -> None:
-        """Load this case, the next, and one that the reader left before the model had finished."""
-        if self._project and self._journal:
-            near = [] if self.index is None else self._cases[self.index : self.index + 2]
-            left = awaiting_opinion(self._cases, self._journal, self.model, self._finished)
-            wanted = dict.fromkeys([*near, *islice(left, 1)])
-            self._loader.plan(self._project, self.model, list(wanted))
+        if sitting := self._sitting:
+            cases = sitting.cases_to_load(self.index, self.model)
+            self._loader.plan(sitting.project, self.model, cases)
 
     def _on_opened(self, analysis: CaseAnalysis) -> None:
         if self.index is None or analysis.case is not self._cases[self.index] or self._open:
             return
-        assert self._journal
-        self._open = OpenCase(analysis, self._journal, self.jobs)
+        assert self._sitting
+        self._open = OpenCase(analysis, self._sitting.journal, self.jobs)
         self._open.message.connect(self.message)
         if self._open.problem:
             self.message.emit(self._open.problem)
@@ -318,14 +305,12 @@ class WorklistController(QObject):
             self.record(EarlyLook())
 
     def _on_finished(self, analysis: CaseAnalysis, opinion: ModelOpinion | None) -> None:
-        if not self._journal or (analysis.project, analysis.model) != (self._project, self.model):
+        if not self._sitting or (analysis.project, analysis.model) != (self._project, self.model):
             return
         try:
-            if opinion:
-                record_opinion(self._journal, analysis.case, self.model, opinion)
+            self._sitting.finish(analysis.case, self.model, opinion)
         except OvarianError as error:
             self.message.emit(f"Not saved. {error}")
-        self._finished.add(analysis.case)
         self._plan()
         if self._display:
             self._display.update()
@@ -344,14 +329,9 @@ class WorklistController(QObject):
         model = self._state.model
         if model is not self.model and model.card.validation:
             self.model = model
-            self._finished.clear()
             if self.index is not None:
                 self.go_to(self.index, self.image if self.case else None)
 
     def _on_failure(self, job: str, error: Exception) -> None:
-        """The work may have been on a case that is still to be read, so no path is shown."""
         text = error_message(error)
-        for case in self._cases if self._journal else ():
-            for row in case.rows:
-                text = without_path(text, row.path, case.blind_name)
-        self.message.emit(text)
+        self.message.emit(self._sitting.without_paths(text) if self._sitting else text)

@@ -25,7 +25,6 @@ BLACK = "#101010"
 CLEAR = "#00000000"
 
 
-
 class Outlines(QObject):
     """napari measures lines in the slide's pixels, so they would vanish when zoomed out."""
 
