@@ -1,10 +1,13 @@
-"""A pane's slide, model, regions and results. It has no widgets and needs no window."""
+"""A pane's slide and model, and the results that follow from them and its drawings.
+
+It has no widgets and needs no window.
+"""
 
 from collections import deque
 from collections.abc import Callable, Sequence
 from dataclasses import replace
 from functools import partial
-from typing import Any, Literal
+from typing import Any
 
 import shapely
 from qtpy.QtCore import QObject, Signal
@@ -15,6 +18,7 @@ from napari_ovarian.diagnosis.result import Result, region_findings
 from napari_ovarian.models.model import Model
 from napari_ovarian.parallel import Progress, cores
 from napari_ovarian.plugin import mapping
+from napari_ovarian.plugin.drawings import Drawings, Subject
 from napari_ovarian.plugin.jobs import Jobs, error_message
 from napari_ovarian.reading.blinding import AnonymousSlide, without_path
 from napari_ovarian.slides.marks import Mark
@@ -26,10 +30,8 @@ from napari_ovarian.slides.slide import Slide
 MAPPING_JOBS = "prepare", "view", "regions", "sample", "wide view", "slide", "second look"
 REPAINT_MS = 200
 
-Subject = Literal["slide", "view"] | int  # An int is the index of a region.
 
-
-class SlideState(QObject):
+class SlideState(Drawings):
     """Changing the slide or the model cancels every job, so that no stale result arrives.
 
     An anonymous slide is never classified, so during a blind read there is no result to show.
@@ -39,10 +41,7 @@ class SlideState(QObject):
     model_changed = Signal()
     analysis_changed = Signal()
     map_changed = Signal()
-    regions_changed = Signal()  # by an edit, never by opening or closing a slide
-    marks_changed = Signal()  # likewise
     result_changed = Signal()  # of the slide, the view or a region
-    subject_changed = Signal()
     message = Signal(str)
 
     _whole: Result | None
@@ -57,12 +56,7 @@ class SlideState(QObject):
         self.model = model
         self.slide: Slide | None = None
         self.name = ""
-        self.regions: tuple[Region, ...] = ()
-        self.marks: tuple[Mark, ...] = ()
-        self.selected_mark: Mark | None = None
-        self.subject: Subject = "slide"  # what the Review dock reports on
         self.spare_core = False  # whether one core is left free for drawing
-        self._undo: deque[tuple[tuple[Region, ...], tuple[Mark, ...]]] = deque(maxlen=100)
         self._reset(None)
 
     @property
@@ -87,11 +81,6 @@ class SlideState(QObject):
         found = None if region.excluded else self._by_outline.get(region.outline)
         return found and replace(found, slide=self.name, name=self.title(subject))
 
-    def title(self, subject: Subject) -> str:
-        if isinstance(subject, int):
-            return self.regions[subject].name or f"Region {subject + 1}"
-        return "Whole slide" if subject == "slide" else "Last classified view"
-
     def error_message(self, error: Exception) -> str:
         """It calls the slide by the name on screen, not by its path."""
         text = error_message(error)
@@ -108,9 +97,8 @@ class SlideState(QObject):
         marks: Sequence[Mark] = (),
     ) -> None:
         """Replace the slide. An analysis of another slide, or by another model, is ignored."""
-        self.slide, self.name, self.regions, self.subject = slide, name, tuple(regions), "slide"
-        self.marks, self.selected_mark = tuple(marks), None
-        self._undo.clear()
+        self.slide, self.name = slide, name
+        self._start_with(regions, marks)
         self._restart(analysis, self.slide_changed)
 
     def reveal(self, slide: Slide, analysis: Analysis | None) -> None:
@@ -122,50 +110,6 @@ class SlideState(QObject):
         if model is not self.model:
             self.model = model
             self._restart(None, self.model_changed)
-
-    def set_subject(self, subject: Subject) -> None:
-        if subject != self.subject or self.selected_mark:
-            self.subject, self.selected_mark = subject, None
-            self.subject_changed.emit()
-
-    def select_mark(self, mark: Mark | None) -> None:
-        if mark != self.selected_mark:
-            self.selected_mark = mark
-            self.subject_changed.emit()
-
-    def set_marks(self, marks: Sequence[Mark]) -> None:
-        if (marks := tuple(dict.fromkeys(marks))) != self.marks:
-            self._undo.append((self.regions, self.marks))
-            self._replace_marks(marks)
-
-    def set_regions(self, regions: Sequence[Region]) -> None:
-        if tuple(regions) != self.regions:
-            self._undo.append((self.regions, self.marks))
-            self._replace_regions(tuple(regions))
-
-    def change_region(self, index: int, **changes: Any) -> None:
-        regions = list(self.regions)
-        regions[index] = replace(regions[index], **changes)
-        self.set_regions(regions)
-
-    def delete_subject(self) -> None:
-        """Delete the selected mark, or else the selected region."""
-        if self.selected_mark:
-            self.set_marks([mark for mark in self.marks if mark != self.selected_mark])
-        else:
-            self.set_regions([r for i, r in enumerate(self.regions) if i != self.subject])
-
-    @property
-    def can_undo(self) -> bool:
-        return bool(self._undo)
-
-    def undo(self) -> None:
-        if self._undo:
-            regions, marks = self._undo.pop()
-            if marks != self.marks:
-                self._replace_marks(marks)
-            else:
-                self._replace_regions(regions)
 
     def prepare(self) -> None:
         """Find the tissue without classifying it."""
@@ -253,24 +197,16 @@ class SlideState(QObject):
             and (model is self.model or model.checksum == self.model.checksum)
         )
 
-    def _replace_marks(self, marks: tuple[Mark, ...]) -> None:
-        self.marks, self.selected_mark = marks, None
-        self.marks_changed.emit()
-
-    def _replace_regions(self, regions: tuple[Region, ...]) -> None:
-        decisive = self._decisive()
-        if isinstance(self.subject, int) and len(regions) < len(self.regions):
-            self.subject = "slide"
-        self.regions = regions
-        if decisive != self._decisive():
+    def _on_regions(self, before: Sequence[Region]) -> None:
+        if self._decisive(before) != self._decisive():
             self._forget_results()
             self.jobs.cancel("final result", "second look")
             if self.jobs.running("sample", "slide"):
                 self.classify_slide()
         self.jobs.cancel("regions")
-        if self.analysis and self.analysis.follow(regions):
+        if self.analysis and self.analysis.follow(self.regions):
             self.analysis_changed.emit()  # Some of the heatmap now has another class.
-        self.regions_changed.emit()
+        super()._on_regions(before)
         self.result_changed.emit()
         self._update_results()
 
@@ -280,11 +216,11 @@ class SlideState(QObject):
         else:
             self._finish_result()
 
-    def _decisive(self) -> list[Region]:
+    def _decisive(self, among: Sequence[Region] | None = None) -> list[Region]:
         """The regions that change other results, by excluding tissue or overruling the finder."""
         return [
             Region(region.outline, label=region.label, excluded=region.excluded)
-            for region in self.regions
+            for region in (self.regions if among is None else among)
             if region.excluded or (region.label and self.model.finder)
         ]
 

@@ -12,8 +12,9 @@ from napari_ovarian.parallel import Progress
 from napari_ovarian.percentages import as_probability
 from napari_ovarian.plugin.docks.slide.comparison import PatchComparison
 from napari_ovarian.plugin.docks.wording import BLIND
+from napari_ovarian.plugin.drawings import Subject
 from napari_ovarian.plugin.layers.selected_patch import SelectedPatch
-from napari_ovarian.plugin.slide_state import SlideState, Subject
+from napari_ovarian.plugin.slide_state import SlideState
 from napari_ovarian.plugin.widgets.basic import Text, column, keep_updated
 from napari_ovarian.plugin.widgets.gallery import LARGE_SIDE, Gallery, Thumbnail
 from napari_ovarian.slides.regions import Region

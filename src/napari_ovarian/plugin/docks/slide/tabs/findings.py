@@ -8,9 +8,10 @@ from napari_ovarian.models.subtypes import SUBTYPES
 from napari_ovarian.percentages import as_percent, as_probability
 from napari_ovarian.plugin.docks.slide.tabs.second_look import SecondLookPanel
 from napari_ovarian.plugin.docks.wording import BLIND, TISSUE_MODEL, area
+from napari_ovarian.plugin.drawings import Subject
 from napari_ovarian.plugin.layers.heatmap import Heatmap
 from napari_ovarian.plugin.layers.heatmap_arrays import LEFT_OUT
-from napari_ovarian.plugin.slide_state import SlideState, Subject
+from napari_ovarian.plugin.slide_state import SlideState
 from napari_ovarian.plugin.widgets.basic import Text, column, drop_down, keep_updated
 from napari_ovarian.plugin.widgets.legend import Legend, LegendEntry
 
