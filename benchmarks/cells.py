@@ -1,10 +1,12 @@
 """How well nuclei are found and classed: `python -m benchmarks.cells`.
 
 The first run trains a detector without each site of the breast set, into build/cells, where the
-pictures of the dots also go. Name `breast`, `ovary` or `unseen_slides` to run only that part.
+pictures of the dots also go. Name `breast`, `ovary`, `ovarian_tissue` or `unseen_slides` to run
+only that part.
 """
 
 import sys
+from collections import defaultdict
 
 import numpy as np
 import shapely
@@ -22,11 +24,12 @@ from napari_ovarian.cells.nuclei import CLASSES, Nuclei
 from napari_ovarian.diagnosis.analysis import Analysis
 from napari_ovarian.exports.cells import NUCLEUS_COLOURS
 from napari_ovarian.training.scores import interval
-from scripts.atlas import SLIDES, TRAINED_ON, label_table
-from scripts.cells.fields import CACHE, Field, breast_fields
-from scripts.cells.scores import scores, shares, tallies
+from scripts.atlas import ROOT, SLIDES, TRAINED_ON, label_table, labelled_places
+from scripts.cells.fields import Field, breast_fields
+from scripts.cells.scores import intraepithelial_found, scores, shares, tallies
 
-FOLD_STEPS = 500, 1200  # fewer than the bundled detector has
+CACHE = ROOT / "build" / "cells"
+OVARY, CORE_MPP = SLIDES["ovarianserousmicropapillary/HE"], 0.25
 
 
 def without(site, fields):
@@ -34,8 +37,7 @@ def without(site, fields):
     if not path.exists():
         from scripts.build_detector import build
 
-        arrays = build([field for field in fields if field.site != site], *FOLD_STEPS)
-        save_file(arrays, path)
+        save_file(build([field for field in fields if field.site != site]), path)
     return NucleusNetwork(load_file(path))
 
 
@@ -58,13 +60,14 @@ def breast():
     fields = breast_fields()
     sites, patients = np.array([(field.site, field.patient) for field in fields.values()]).T
     networks = {site: without(site, fields.values()) for site in np.unique(sites)}
-    alone, in_context = [], []
+    alone, in_context, within = [], [], []
     for path, field in fields.items():
         positions, logits = detect(networks[field.site], field.image)
         alone.append(tallies(field, positions, logits.argmax(axis=1)))
         with open_slide(path, MPP) as slide:
             nuclei = counter(slide, networks[field.site]).count()
         in_context.append(tallies(field, nuclei.positions, nuclei.classes))
+        within.extend(intraepithelial_found(field, nuclei))
     alone, in_context = np.array(alone), np.array(in_context)
     rows = [row(f"Site {site}", alone[sites == site], patients[sites == site]) for site in networks]
     rows.append(row("All, detector alone", alone, patients))
@@ -72,6 +75,7 @@ def breast():
     table(("Held out", "Fields", *scores(alone)), rows)
     for name, counts in ("detector alone", alone), ("with the tissue map", in_context):
         coverage(name, counts)
+    print(f"\n{sum(within)} of the {len(within)} lymphocytes within epithelium were found as such")
 
 
 def coverage(name, counts):
@@ -87,28 +91,56 @@ def coverage(name, counts):
 
 def ovary():
     """The bundled detector, against dots that a model placed before it saw any of the answers."""
-    counts, groups = [], []
-    for entry in label_table("ovary-nuclei-test.tsv"):
-        name, (x, y, side) = entry["image"], (int(entry[key]) for key in ("x", "y", "side"))
-        dots = [(*xy.split(",")[::-1], k) for k, c in enumerate(CLASSES) for xy in entry[c].split()]
-        dots = np.array(dots, int).reshape(-1, 3)
-        is_core = name not in SLIDES
-        with open_slide(DATA / "ovarian-40x" / name, 0.25) if is_core else SLIDES[name].open() as s:
-            nuclei, scale = counter(s).count(shapely.box(y, x, y + side, x + side)), s.mpp / MPP
-        field = Field(None, dots[:, :2] * scale, np.eye(len(CLASSES))[dots[:, 2]])
-        counts.append(tallies(field, nuclei.positions * scale, nuclei.classes))
-        groups.append(is_core)
-    counts, cores = np.array(counts), np.array(groups)
-    parts = {"Cores": counts[cores], "Whole slide": counts[~cores], "All": counts}
+    groups = defaultdict(list)
+    with OVARY.open() as slide:
+        whole = counter(slide)
+        for entry in label_table("ovary-nuclei-test.tsv"):
+            x, y, side = (int(entry[key]) for key in ("x", "y", "side"))
+            if entry["image"] == OVARY.slide:
+                nuclei, mpp = whole.count(shapely.box(y, x, y + side, x + side)), slide.mpp
+                name = f"Slide, {side * mpp:.0f} µm"
+            else:
+                nuclei, mpp, name = of_core(entry["image"]), CORE_MPP, "Cores"
+            dots = [
+                (*xy.split(",")[::-1], k) for k, c in enumerate(CLASSES) for xy in entry[c].split()
+            ]
+            dots = np.array(dots, int).reshape(-1, 3)
+            field = Field(None, dots[:, :2] * mpp / MPP, np.eye(len(CLASSES))[dots[:, 2]])
+            groups[name].append(tallies(field, nuclei.positions * mpp / MPP, nuclei.classes))
+    groups["All"] = [field for some in groups.values() for field in some]
     rows = [
         (
-            *row(name, some, np.arange(len(some))),
-            *(f"{n} of {of}" for n, of in zip(*some.sum(0)[[1, 0], 1:], strict=True)),
+            *row(name, np.array(some), np.arange(len(some))),
+            *(" / ".join(map(str, counts)) for counts in np.sum(some, axis=0)[1:, 1:].T),
         )
-        for name, some in parts.items()
+        for name, some in groups.items()
     ]
-    header = "Ovary, model-labelled", "Fields", *scores(counts), "tumour, found", "tumour, dotted"
-    table(header, rows)
+    every = np.array(groups["All"])
+    table(("Ovary", "Fields", *scores(every), "found, by class", "dotted, by class"), rows)
+    coverage("Ovary", every[every[:, 0, 1] > 0])
+
+
+def ovarian_tissue():
+    """The classes of the nuclei in places that a model labelled as clearly tumour or stroma."""
+    groups = defaultdict(list)
+    for entry in label_table("cores-test.tsv"):
+        groups[f"Cores, {entry['model_label']}"].append(of_core(entry["path"]))
+    with OVARY.open() as slide:
+        whole, reach = counter(slide), 28 / slide.mpp  # as large as the cores' fields
+        for _, label, centres in labelled_places("ovary-test.tsv"):
+            boxes = (shapely.box(*centre - reach, *centre + reach) for centre in centres)
+            groups[f"Slide, {label}"] = list(map(whole.count, boxes))
+    rows = []
+    for name, places in sorted(groups.items()):
+        nuclei = Nuclei.joined(places)
+        classes = (f"{count / len(nuclei):.0%}" for count in nuclei.counts.values())
+        rows.append((name, len(places), len(nuclei), *classes))
+    table(("Ovary", "Places", "Nuclei", *CLASSES), rows)
+
+
+def of_core(name):
+    with open_slide(DATA / "ovarian-40x" / name, CORE_MPP) as slide:
+        return counter(slide).count()
 
 
 def unseen_slides():
@@ -140,5 +172,6 @@ def sampled(counter, picture):
 
 
 if __name__ == "__main__":
-    for part in sys.argv[1:] or ("breast", "ovary", "unseen_slides"):
+    CACHE.mkdir(parents=True, exist_ok=True)
+    for part in sys.argv[1:] or ("breast", "ovary", "ovarian_tissue", "unseen_slides"):
         globals()[part]()

@@ -10,20 +10,25 @@ from napari_ovarian.cells.nuclei import CLASSES, TUMOUR
 from scripts.cells.fields import breast_fields, self_dotted, undotted_patches
 from scripts.cells.learning import FloatNetwork, in_bytes, train
 
-FIRST_STEPS, STEPS = 1200, 5500
+ROUNDS = 600, 700, 4700  # their steps
+DOT_OFFSET = 1  # The breast set's dots lie this many pixels above and left of the nuclei's centres.
 
 
-def build(dotted, first_steps=FIRST_STEPS, steps=STEPS):
+def build(dotted, rounds=ROUNDS):
     """The arrays of a network that has seen no dots but these.
 
-    It first learns from them alone. It then dots patches of other organs, and learns from both.
+    It first learns from them alone. Before each later round it dots patches of other organs, and
+    then learns from both.
     """
     torch.manual_seed(0)
-    network, rng = FloatNetwork(), np.random.default_rng(0)
-    train(network, dotted, [], first_steps, rng)
-    others = self_dotted(NucleusNetwork(in_bytes(network, dotted, rng)), undotted_patches())
-    train(network, dotted, others, steps, rng)
-    return unbiased(in_bytes(network, dotted, rng), dotted)
+    network, rng, patches = FloatNetwork(), np.random.default_rng(0), undotted_patches()
+    dotted = [field._replace(dots=field.dots + DOT_OFFSET) for field in dotted]
+    arrays = None
+    for steps in rounds:
+        others = list(self_dotted(NucleusNetwork(arrays), patches)) if arrays else []
+        train(network, dotted, others, steps, rng)
+        arrays = in_bytes(network, dotted, rng)
+    return unbiased(arrays, dotted)
 
 
 def unbiased(arrays, dotted):
@@ -38,7 +43,7 @@ def unbiased(arrays, dotted):
         return abs(np.mean(shares) - true)
 
     thresholds = arrays[name := f"thresholds{len(STAGES)}"].copy()
-    thresholds[CLASS_LOGITS.start + TUMOUR] -= min(range(-15, 16), key=bias)
+    thresholds[CLASS_LOGITS.start + TUMOUR] -= min(range(-25, 26), key=bias)
     return arrays | {name: thresholds}
 
 

@@ -1,56 +1,60 @@
-"""Crops of a field as another laboratory might have made them, with the maps to be learnt."""
+"""Random crops of a field, with the maps to be learnt."""
 
-import imagecodecs
 import numba
 import numpy as np
-from PIL import Image, ImageFilter
 
 from napari_ovarian.cells.network import OUTPUT_STRIDE
-from napari_ovarian.features.restaining import restain
+from napari_ovarian.cells.nuclei import TUMOUR
+from scripts.cells.alterations import fragmented, infiltrate, recoloured, with_dark_cytoplasm
 
 SIZE = 144
 PEAK_WIDTH, CLASS_WIDTH = 3.2, 4.0  # pixels: the standard deviations of a dot's two Gaussians
+EDGE = 2.5  # pixels. People dot a nucleus that the edge cuts, on the part that they can see.
+# Breast carcinoma has large, pale nuclei in solid sheets, so size alone would tell them from
+# lymphocytes. These shares of the altered crops are made to look like other tumours.
+SHRUNK, INFILTRATED = 0.5, 0.5  # of those that are mostly epithelium
+FRAGMENTED = {True: 0.3, False: 0.1}  # by whether they are mostly epithelium
+DARKENED = 0.4
 
 
-def crop(field, rng, turn=True):
+def crop(field, rng, altered):
     """An image, its peaks' heights, and each class's weight at each place.
 
-    With `turn` it is at any angle, and otherwise at a right angle, which suits a small patch.
+    Every crop is turned and restained. An `altered` one is also made less like breast.
     """
-    shape = np.array(field.image.shape[:2])
-    # Stretching makes long, crowded nuclei, which are rare in breast and common in ovary.
-    stretch = rng.uniform(-0.33, 0.33) if turn and rng.random() < 0.3 else rng.uniform(-0.05, 0.05)
-    zoom = np.exp(rng.uniform(-0.2, 0.17) + np.array([[stretch], [-stretch]]))
-    angle = (
-        rng.uniform(0, 2 * np.pi) if turn and rng.random() < 0.6 else rng.integers(4) * np.pi / 2
-    )
-    cos, sin = np.cos(angle), np.sin(angle)
-    matrix = np.array([[cos, -sin], [sin, cos]]) * zoom * [1, rng.choice([-1, 1])]
-    slack = np.maximum(shape / 2 - 0.42 * SIZE, 0)
-    centre = shape / 2 + np.clip(rng.uniform(-1.15, 1.15, 2), -1, 1) * slack
+    shape, place = np.array(field.image.shape[:2]), rng.uniform(-1.15, 1.15, 2).clip(-1, 1)
+    near = np.abs(field.dots - shape / 2 - place * (shape - SIZE) / 2).max(axis=1) < 0.6 * SIZE
+    epithelial = field.classes[near, TUMOUR].sum() > near.sum() / 2
+    scale = np.exp(rng.uniform(-0.25 if altered else -0.14, 0.14))
+    if altered and epithelial and rng.random() < SHRUNK:
+        scale = rng.uniform(0.58, 0.85)
+    matrix = _turned(rng, 0.25 if altered else 0.08) / scale
+    centre = shape / 2 + place * np.maximum(shape / 2 - 0.44 * SIZE / scale, 0)
     corner = centre - matrix @ [SIZE / 2, SIZE / 2]
-    image = _recoloured(*_warped(field.image, matrix, corner), rng)
+    image, outside = _warped(field.image, matrix, corner)
     dots = (field.dots - corner) @ np.linalg.inv(matrix).T
-    seen = ((dots >= 0) & (dots < SIZE)).all(axis=1)
-    peaks = _blobs(dots[seen], np.ones((seen.sum(), 1)), OUTPUT_STRIDE // 2, PEAK_WIDTH)
-    return image, peaks, _blobs(dots[seen], field.classes[seen], OUTPUT_STRIDE, CLASS_WIDTH)
+    seen = ((dots >= -EDGE) & (dots < SIZE + EDGE)).all(axis=1)
+    dots, classes = dots[seen].clip(EDGE, SIZE - EDGE), field.classes[seen]
+    if altered and epithelial and rng.random() < INFILTRATED:
+        dots, classes = infiltrate(image, dots, classes, field, rng)
+    if altered and rng.random() < FRAGMENTED[epithelial]:
+        image, kept = fragmented(image, dots, rng)
+        dots, classes = dots[kept], classes[kept]
+    if altered and rng.random() < DARKENED:
+        image = with_dark_cytoplasm(image, rng)
+    image = recoloured(image, rng)
+    image[outside] = 255
+    peaks = _blobs(dots, np.ones((len(dots), 1)), OUTPUT_STRIDE // 2, PEAK_WIDTH)
+    return image, peaks, _blobs(dots, classes, OUTPUT_STRIDE, CLASS_WIDTH)
 
 
-def _recoloured(image, outside, rng):
-    image = restain(image, rng, rng.uniform(0.4, 1.5), turn=False)
-    if (
-        rng.random() < 0.6
-    ):  # Scanners differ in their tone curves, as well as sections in their dye.
-        gamma = np.exp(rng.normal(0, 0.25) + rng.normal(0, 0.08, (3, 1)))
-        curves = 255 * rng.uniform(0.9, 1.08) * (np.arange(256) / 255) ** gamma
-        image = _through(image, curves.clip(0, 255).astype(np.uint8))
-    if rng.random() < 0.2:
-        blur = ImageFilter.GaussianBlur(rng.uniform(0.4, 1.1))
-        image = np.asarray(Image.fromarray(image).filter(blur))
-    if rng.random() < 0.3:
-        compressed = imagecodecs.jpeg8_encode(image, int(rng.integers(45, 90)), subsampling="420")
-        image = imagecodecs.jpeg8_decode(compressed)
-    return np.where(outside[..., None], np.uint8(255), image) if outside.any() else image
+def _turned(rng, most_stretch):
+    """A matrix that turns and mirrors. It may also stretch, which makes long, crowded nuclei."""
+    stretch = rng.triangular(-most_stretch, 0, most_stretch)
+    angle = rng.uniform(0, 2 * np.pi) if rng.random() < 0.5 else rng.integers(4) * np.pi / 2
+    cos, sin = np.cos(angle), np.sin(angle)
+    turn = np.array([[cos, -sin], [sin, cos]]) * [1, rng.choice([-1, 1])]
+    return turn * np.exp([[stretch], [-stretch]])
 
 
 @numba.njit(cache=True, fastmath=True)
@@ -72,14 +76,6 @@ def _warped(image, matrix, corner):
                 below = (1 - x) * image[top + 1, left, c] + x * image[top + 1, left + 1, c]
                 warped[i, j, c] = (1 - y) * above + y * below + 0.5
     return warped, outside
-
-
-@numba.njit(cache=True)
-def _through(image, curves):
-    changed = np.empty_like(image)
-    for i, j, c in np.ndindex(image.shape):
-        changed[i, j, c] = curves[c, image[i, j, c]]
-    return changed
 
 
 @numba.njit(cache=True)

@@ -5,33 +5,33 @@ from typing import NamedTuple
 
 import numpy as np
 from PIL import Image
+from scipy.optimize import brentq
+from scipy.special import softmax
 
 from benchmarks.big_slide import DATA
 from napari_ovarian.cells.detector import detect
 from napari_ovarian.cells.network import MPP
-from napari_ovarian.cells.nuclei import CLASSES
-from scripts.atlas import ROOT, labelled_places
+from napari_ovarian.cells.nuclei import CLASSES, TUMOUR
+from scripts.atlas import label_table, labelled_places
 
-CACHE = ROOT / "build" / "cells"
-SIDE = 176  # pixels of a patch, within the 96 µm that its label describes
-# By a patch's label: how many are taken from a slide, and what the odds of a tumour (here, any
-# epithelial) nucleus, a lymphocyte and a stromal nucleus are multiplied by.
-KINDS = {
-    "tumour": (90, (3, 1, 1)),
-    "benign epithelium": (12, (2, 1, 1)),
-    "stroma": (22, (0, 1, 1.5)),
-    "stroma or adipose": (8, (0, 1, 1.5)),
-    "stroma or lymphocytes": (22, (0, 1, 1)),
-    "stroma or blood": (8, (0, 1, 1)),
-    "lymphocytes": (22, (0, 3, 1)),
-    "lymphocytes or blood": (12, (0, 2, 1)),
-    "necrosis": (20, (0, 1, 1)),
-    "adipose": (4, (0, 1, 2)),
-    "blood": (10, (0, 1, 1)),
-    "mucin": (8, (1, 1, 1)),
-    "glass": (2, (0, 1, 1)),
+SIDE = 208  # pixels of a patch, which is about the 96 µm that its label describes
+MIRRORED_SIDE = 240
+# The patches to take from each slide, by the labels of tissue that has no epithelium.
+NOT_EPITHELIUM = {
+    "stroma": 26,
+    "stroma or adipose": 6,
+    "stroma or lymphocytes": 22,
+    "stroma or blood": 6,
+    "lymphocytes": 36,
+    "lymphocytes or blood": 14,
+    "necrosis": 20,
+    "adipose": 3,
+    "blood": 8,
+    "glass": 2,
 }
-COLORECTAL = {"tumour": 300, "stroma": 150, "lymphocytes": 80, "mucosa": 40}
+# By a colorectal tile's label: the share of its nuclei that are epithelial, and the tiles to take.
+COLORECTAL = {"tumour": (0.88, 300), "stroma": (0, 150), "lymphocytes": (0, 120)}
+SHARPNESS = 1.5  # A network that learnt its own doubts would never lose them.
 
 
 class Field(NamedTuple):
@@ -40,6 +40,13 @@ class Field(NamedTuple):
     classes: np.ndarray  # (n, classes): probabilities
     patient: str = ""
     site: str = ""
+
+
+class Patches(NamedTuple):
+    """Images of one type of tissue, without dots."""
+
+    images: list[np.ndarray]
+    epithelial_share: float  # of all their nuclei
 
 
 def _table(path):
@@ -61,42 +68,57 @@ def breast_fields():
 
 
 def undotted_patches():
-    """Images of other organs and laboratories, each with its type of tissue. None shows ovary."""
-    path = CACHE / "patches.npz"
-    if not path.exists():
-        images, labels = zip(*_atlas(), strict=True)
-        CACHE.mkdir(parents=True, exist_ok=True)
-        np.savez(path, np.array(images), np.array(labels))
-    with np.load(path) as arrays:
-        return [*zip(*arrays.values(), strict=True), *_colorectal()]
+    """Groups of patches from other organs and laboratories. None shows ovary."""
+    return [*_atlas(), *_colorectal()]
 
 
 def _atlas():
     rng = np.random.default_rng(0)
+    epithelium = {
+        (row["slide"], row["model_label"]): (float(row["epithelial_share"]), int(row["patches"]))
+        for row in label_table("atlas-epithelium.tsv")
+    }
     for entry, label, centres in labelled_places("atlas-training.tsv"):
-        if label in KINDS:
+        share, count = epithelium.get((entry.slide, label), (0, NOT_EPITHELIUM.get(label)))
+        if count:
             with entry.open() as slide:
-                if slide.mpp > 1.1 * MPP:
-                    continue
-                centres = rng.permutation(centres)[: KINDS[label][0]] * slide.mpp / MPP
-                for corner in np.rint(centres - SIDE / 2).astype(int).tolist():
-                    yield slide.read_at(MPP, *corner, SIDE, SIDE)[0], label
+                if slide.mpp <= 1.5 * MPP:
+                    centres = rng.permutation(centres)[:count] * slide.mpp / MPP
+                    corners = np.rint(centres - SIDE / 2).astype(int).tolist()
+                    yield Patches([slide.read_at(MPP, *at, SIDE, SIDE)[0] for at in corners], share)
 
 
 def _colorectal():
     rng, rows = np.random.default_rng(0), _table("colorectal/cohort.csv")
-    for label, count in COLORECTAL.items():
-        for path in rng.permutation([row["path"] for row in rows if row["label"] == label])[:count]:
-            image = np.asarray(Image.open(DATA / "colorectal" / path))
-            yield image, "benign epithelium" if label == "mucosa" else label
+    for label, (share, count) in COLORECTAL.items():
+        paths = rng.permutation([row["path"] for row in rows if row["label"] == label])[:count]
+        yield Patches([np.asarray(Image.open(DATA / "colorectal" / path)) for path in paths], share)
 
 
-def self_dotted(network, patches):
-    """Fields that an earlier network has dotted, with classes corrected by the tissue's label."""
-    fields = []
-    for image, label in patches:
-        dots, logits = detect(network, image, 0.35)
-        odds = np.exp(logits - logits.max(axis=1, keepdims=True))
-        odds *= KINDS[label][1]
-        fields.append(Field(image, dots, odds / odds.sum(axis=1, keepdims=True)))
-    return fields
+def self_dotted(network, groups):
+    """Fields that an earlier network has dotted, with as much epithelium as each group has.
+
+    The network only ranks the nuclei, so epithelium that it has not met is learnt as such.
+    """
+    for images, share in groups:
+        # A shrunken crop would otherwise have white around it, which would give its class away.
+        images = [_mirrored(image) for image in images]
+        found = [detect(network, image) for image in images]
+        logits = SHARPNESS * np.concatenate([each.logits for each in found])
+        shift = shift_for_share(logits, share) if share else -np.inf
+        for image, (dots, logits) in zip(images, found, strict=True):
+            yield Field(image, dots, _probabilities(SHARPNESS * logits, shift))
+
+
+def _mirrored(image):
+    margin = (MIRRORED_SIDE - len(image)) // 2
+    return np.pad(image, [(margin, margin), (margin, margin), (0, 0)], "reflect")
+
+
+def shift_for_share(logits, share):
+    """What must be added to the tumour logit, for that class to get a share of these nuclei."""
+    return brentq(lambda shift: _probabilities(logits, shift)[:, TUMOUR].mean() - share, -50, 50)
+
+
+def _probabilities(logits, shift):
+    return softmax(logits + np.where(np.arange(len(CLASSES)) == TUMOUR, shift, 0), axis=1)

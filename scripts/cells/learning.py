@@ -11,9 +11,10 @@ from napari_ovarian.features.kernels.convolution import DENSITY, DENSITY_STEP
 from napari_ovarian.features.tuning.floats import USUAL_DENSITY, layer_in_bytes
 from scripts.cells.crops import crop
 
-BATCH = 10
-UNDOTTED = 3  # of a batch's crops, once there are self-dotted patches
-CLASS_WEIGHT = 0.5  # of the classes' loss, beside that of the peaks
+# A batch's crops: of breast as it is, of breast altered, and of self-dotted patches, also altered.
+PLAIN, ALTERED, SELF_DOTTED = 6, 2, 4
+# The weights of the losses. Plain crops must lead in where a nucleus is, or specks are counted.
+PLAIN_PEAKS, OTHER_PEAKS, CLASS_WEIGHT = 1.0, 0.06, 0.22
 UNCLIPPED = 0.9999  # of each filter's codes. Peaks are rare, and must keep their shape.
 
 
@@ -61,21 +62,17 @@ def train(network, dotted, self_dotted, steps, rng, rate=0.006):
     ]
     # A field with few nuclei has less to teach.
     chances = np.sqrt([len(field.dots) + 30 for field in dotted])
-    extra = UNDOTTED if self_dotted else 0
-    # The network's own dots teach it to ignore the stain, but people's dots must lead, above
-    # all in where a nucleus is.
-    trust = torch.tensor([1.0] * (BATCH - extra) + [0.5] * extra).view(-1, 1, 1, 1)
+    chances /= chances.sum()
     network.train()
     for _ in range(steps):
-        chosen = rng.choice(len(dotted), BATCH - extra, p=chances / chances.sum())
-        crops = [crop(dotted[k], rng) for k in chosen]
-        crops += [
-            crop(self_dotted[rng.integers(len(self_dotted))], rng, False) for _ in range(extra)
-        ]
+        fields = [dotted[k] for k in rng.choice(len(dotted), PLAIN + ALTERED, p=chances)]
+        if self_dotted:
+            fields += [self_dotted[k] for k in rng.choice(len(self_dotted), SELF_DOTTED)]
+        crops = [crop(field, rng, altered=k >= PLAIN) for k, field in enumerate(fields)]
         images, *targets = map(np.stack, zip(*crops, strict=True))
         with torch.autocast("cpu", torch.bfloat16):
             logits = network.maps(images)[-1].float()
-        _loss(logits, *(torch.from_numpy(t).permute(0, 3, 1, 2) for t in targets), trust).backward()
+        _loss(logits, *(torch.from_numpy(t).permute(0, 3, 1, 2) for t in targets)).backward()
         for optimiser, schedule in zip(optimisers, schedules, strict=True):
             optimiser.step()
             optimiser.zero_grad()
@@ -83,10 +80,11 @@ def train(network, dotted, self_dotted, steps, rng, rate=0.006):
     network.eval()
 
 
-def _loss(logits, peaks, classes, trust):
+def _loss(logits, peaks, classes):
+    trust = torch.where(torch.arange(len(peaks)) < PLAIN, PLAIN_PEAKS, OTHER_PEAKS)
     found = functional.pixel_shuffle(logits[:, PEAKS], 2)
-    peak_loss = functional.binary_cross_entropy_with_logits(found, peaks, trust**2)
-    smoothed = trust * (0.97 * classes + 0.01 * classes.sum(1, keepdim=True))
+    peak_loss = functional.binary_cross_entropy_with_logits(found, peaks, trust.view(-1, 1, 1, 1))
+    smoothed = 0.97 * classes + 0.01 * classes.sum(1, keepdim=True)
     class_loss = -(smoothed * logits[:, CLASS_LOGITS].log_softmax(1)).sum(1).mean()
     return peak_loss + CLASS_WEIGHT * class_loss
 
@@ -94,7 +92,7 @@ def _loss(logits, peaks, classes, trust):
 @torch.no_grad()
 def in_bytes(network, fields, rng):
     """The arrays of a `NucleusNetwork`, with the range of codes that crops of fields bring out."""
-    images = np.stack([crop(fields[k], rng)[0] for k in rng.choice(len(fields), 96)])
+    images = np.stack([crop(fields[k], rng, k % 2)[0] for k in rng.choice(len(fields), 96)])
     arrays, steps = {}, [np.full(3, DENSITY_STEP)]
     for codes in network.maps(images)[1:-1]:
         tops = np.quantile(codes.transpose(0, 1).flatten(1).numpy(), UNCLIPPED, axis=1)

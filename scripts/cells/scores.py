@@ -6,7 +6,7 @@ from scipy.sparse.csgraph import maximum_bipartite_matching
 from scipy.spatial.distance import cdist
 
 from napari_ovarian.cells.network import MPP
-from napari_ovarian.cells.nuclei import CLASSES
+from napari_ovarian.cells.nuclei import CLASSES, LYMPHOCYTE, TUMOUR
 
 MATCH_UM = 3
 
@@ -18,6 +18,15 @@ def tallies(field, positions, classes):
     return np.array(
         [((maximum_bipartite_matching(csr_array(part)) >= 0).sum(), *part.shape) for part in parts]
     )
+
+
+def intraepithelial_found(field, nuclei):
+    """Whether each lymphocyte was found as one, if most of its five neighbours are epithelial."""
+    truth = field.classes.argmax(axis=1)
+    neighbours = truth[cdist(field.dots, field.dots).argsort(axis=1)[:, 1:6]]
+    dots = field.dots[(truth == LYMPHOCYTE) & ((neighbours == TUMOUR).sum(axis=1) >= 3)]
+    distances = cdist(dots, nuclei.positions[nuclei.classes == LYMPHOCYTE])
+    return (distances <= MATCH_UM / MPP).any(axis=1)
 
 
 def shares(fields):

@@ -117,12 +117,11 @@ def test_the_tissue_around_a_nucleus_settles_its_class(counter_of, ovary, tissue
     assert classes_in_context(logits, np.full((3, 2), 2), tissue_map).tolist() == expected
 
 
-def test_a_sheet_of_doubtful_lymphocytes_in_tumour_is_tumour(counter_of, ovary):
-    tissue_map = counter_of(ovary).analysis.found
-    tissue_map.state[:] = State.MAPPED
-    tissue_map.probabilities[..., tissue_map.classes.index("tumour")] = 1
-    doubtful, cells = np.tile(np.float32([0, 2, -3]), (8, 1)), np.full((8, 2), 2)
-    assert (classes_in_context(doubtful, cells, tissue_map) == TUMOUR).all()
-    assert (classes_in_context(3 * doubtful, cells, tissue_map) == LYMPHOCYTE).all()
-    tissue_map.probabilities[..., tissue_map.classes.index("lymphocytes")] = 0.2
-    assert (classes_in_context(doubtful, cells, tissue_map) == LYMPHOCYTE).all()
+def test_tumour_with_small_nuclei_is_not_taken_for_lymphocytes(counter_of, ovary):
+    counts = counter_of(ovary).count(OUTLINE).counts
+    assert counts["tumour"] > 1000 and counts["lymphocyte"] < 0.1 * counts["tumour"]
+
+
+def test_a_lymphoid_infiltrate_is_not_taken_for_tumour(counter_of, data):
+    counts = counter_of(data / "breast-cells" / "008.jpg").count().counts
+    assert counts["lymphocyte"] > 0.5 * sum(counts.values())

@@ -55,9 +55,8 @@ class Compartments:
         shares = np.ones(len(rows))
         if outline is not None:
             boxes = self.grid.boxes(rows, columns)
-            near = ((boxes[:, 2:] > outline.bounds[:2]) & (boxes[:, :2] < outline.bounds[2:])).all(
-                1
-            )
+            first, last = np.reshape(outline.bounds, (2, 2))
+            near = ((boxes[:, 2:] > first) & (boxes[:, :2] < last)).all(axis=1)
             rows, columns, shares = rows[near], columns[near], _shares_in(outline, boxes[near])
         areas = self.grid.areas_mm2(rows, columns) * self.tissue[rows, columns] * shares
         return np.bincount(self.kinds[rows, columns], areas, len(Compartment))

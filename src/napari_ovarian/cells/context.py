@@ -5,7 +5,7 @@ The detector knows epithelium from other cells, but not tumour from benign epith
 
 import numpy as np
 
-from napari_ovarian.cells.nuclei import LYMPHOCYTE, STROMAL, TUMOUR
+from napari_ovarian.cells.nuclei import STROMAL, TUMOUR
 from napari_ovarian.diagnosis.context import window_around
 from napari_ovarian.diagnosis.patch_map import PatchMap, State
 from napari_ovarian.features.pooling import merge_windows
@@ -15,15 +15,12 @@ WEIGHT = 0.5  # of the map's evidence against epithelium, beside the detector's 
 DOUBT = 0.1  # The map misses scattered tumour cells, so it never rules them out.
 BENIGN = 0.6  # Epithelium is benign where this share of the epithelium around it is,
 LEAST_BENIGN = 0.5  # with this many cells to spare, since a trace in stroma means nothing.
-CROWDED = 5.0  # the most that is added to the tumour logit of a lymphocyte among many
-INFILTRATE = 0.1  # Where the map gives lymphocytes this probability, many of them are expected.
 
 
 def classes_in_context(logits: np.ndarray, cells: np.ndarray, tissue_map: PatchMap) -> np.ndarray:
     """The class of each nucleus, from the detector's logits (n, 3) and its cell (n, 2) of the map.
 
-    A cell's nuclei must all be given together. Where the map has nothing to say, as in unfamiliar
-    tissue, the detector's own class stands.
+    Where the map has nothing to say, as in unfamiliar tissue, the detector's own class stands.
     """
     if not len(cells):
         return np.empty(0, np.uint8)
@@ -31,25 +28,16 @@ def classes_in_context(logits: np.ndarray, cells: np.ndarray, tissue_map: PatchM
     at = tuple((cells - [axis.start for axis in window]).T)
     mapped = tissue_map.state[window] == State.MAPPED
 
-    def around(name: str | None, reach: int) -> np.ndarray:
-        """A class's probabilities, or else the mapped cells, summed near each nucleus."""
-        values = (
-            tissue_map.probabilities[window][..., tissue_map.classes.index(name)] if name else 1
-        )
+    def around(name: str, reach: int) -> np.ndarray:
+        """A class's probabilities, summed near each nucleus."""
+        values = tissue_map.probabilities[window][..., tissue_map.classes.index(name)]
         return merge_windows(np.pad(mapped * np.float32(values), reach), 2 * reach + 1)[at]
 
     # A patch of tumour holds other cells too, so it does not raise the odds of every nucleus.
-    tumour, logits = around("tumour", 0), logits.copy()
-    epithelium = np.where(mapped[at], tumour + around("benign epithelium", 0), 0.5)
+    epithelium = np.where(mapped[at], around("tumour", 0) + around("benign epithelium", 0), 0.5)
+    logits = logits.copy()
     logits[:, TUMOUR] += WEIGHT * np.log(np.minimum((epithelium + DOUBT) / (0.5 + DOUBT), 1))
     classes = logits.argmax(axis=1).astype(np.uint8)
-
-    # Small, dark tumour nuclei pass for lymphocytes. They come in sheets, where the map sees none.
-    lymphocytes, cell = classes == LYMPHOCYTE, np.ravel_multi_index(at, mapped.shape)
-    crowding = (np.bincount(cell, lymphocytes) / (np.bincount(cell) + 1))[cell]
-    infiltrate = around("lymphocytes", 1) / np.maximum(around(None, 1), 1)
-    doubt = CROWDED * crowding * tumour * np.maximum(1 - infiltrate / INFILTRATE, 0)
-    classes[lymphocytes & (logits[:, TUMOUR] + doubt > logits[:, LYMPHOCYTE])] = TUMOUR
 
     benign, malignant = around("benign epithelium", REACH), around("tumour", REACH)
     classes[(classes == TUMOUR) & (benign > BENIGN * (benign + malignant) + LEAST_BENIGN)] = STROMAL

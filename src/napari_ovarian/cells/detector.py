@@ -17,13 +17,12 @@ from napari_ovarian.cells.network import (
 )
 
 BUNDLED = Path(__file__).with_name("detector.safetensors")
-# Of the height that the network is taught to give a nucleus. At this, it finds as many nuclei in
-# its training fields as people dotted.
-LEAST_PEAK = 0.33
-APART = 3  # µm; the peaks' map has one place for each
+# Of the height that the network is taught to give a nucleus. At this, it finds about as many
+# nuclei in its training fields as people dotted.
+LEAST_PEAK = 0.3
 # Heights are whole numbers, so that they are the same in every block.
-_HEIGHTS = np.rint(1000 / (1 + np.exp((ZERO_CODE - np.arange(256)) * LOGIT_STEP))).astype(np.int16)
-_TOP = 16 * 1000  # after smoothing
+_HEIGHTS = np.rint(255 / (1 + np.exp((ZERO_CODE - np.arange(256)) * LOGIT_STEP))).astype(np.uint8)
+_TOP = 256 * 255  # after smoothing
 
 
 class Detections(NamedTuple):
@@ -48,56 +47,53 @@ def detect(network: NucleusNetwork, image: np.ndarray, least: float = LEAST_PEAK
 
 @numba.njit(nogil=True, cache=True)
 def _heights(codes: np.ndarray, height: int, width: int) -> np.ndarray:
-    """The peaks' map, smoothed, with a border of `APART` zeros."""
-    raw = np.empty((height + 2, width + 2), np.int16)
-    for i in range(height + 2):
-        row = min(max(i - 1, 0), height - 1)
+    """The peaks' map, with a border of zeros. Smoothing leaves one peak in a large nucleus."""
+    raw = np.empty((height + 4, width + 4), np.uint8)
+    for i in range(height + 4):
+        row = min(max(i - 2, 0), height - 1)
         line, quarter = codes[row // 2], 2 * (row % 2)
         for j in range(width):
-            raw[i, j + 1] = _HEIGHTS[line[j >> 1, quarter + (j & 1)]]
-        raw[i, 0], raw[i, -1] = raw[i, 1], raw[i, -2]
-    heights = np.zeros((height + 2 * APART, width + 2 * APART), np.int16)
-    sums = np.empty(width + 2, np.int16)
+            raw[i, j + 2] = _HEIGHTS[line[j >> 1, quarter + (j & 1)]]
+        raw[i, 0] = raw[i, 1] = raw[i, 2]
+        raw[i, -1] = raw[i, -2] = raw[i, -3]
+    heights, sums = np.zeros((height + 2, width + 2), np.int32), np.empty(width + 4, np.uint16)
     for i in range(height):
-        for j in range(width + 2):
-            sums[j] = raw[i, j] + 2 * raw[i + 1, j] + raw[i + 2, j]
-        smoothed = heights[i + APART, APART:]
+        for j in range(width + 4):
+            sums[j] = _binomial(
+                raw[i, j], raw[i + 1, j], raw[i + 2, j], raw[i + 3, j], raw[i + 4, j]
+            )
+        smoothed = heights[i + 1, 1:]
         for j in range(width):
-            smoothed[j] = sums[j] + 2 * sums[j + 1] + sums[j + 2]
+            smoothed[j] = _binomial(sums[j], sums[j + 1], sums[j + 2], sums[j + 3], sums[j + 4])
     return heights
+
+
+@numba.njit
+def _binomial(a: int, b: int, c: int, d: int, e: int) -> int:
+    return a + 4 * b + 6 * c + 4 * d + e
 
 
 @numba.njit(nogil=True, cache=True)
 def _peaks(heights: np.ndarray, lowest: float) -> np.ndarray:
-    """The places (n, 2) that are highest within `APART`, to a sixteenth of a place."""
-    height, width = len(heights) - 2 * APART, heights.shape[1] - 2 * APART
+    """The places (n, 2) that are higher than their neighbours, to a sixteenth of a place."""
+    height, width = len(heights) - 2, heights.shape[1] - 2
     places, count = np.empty(((height // 2 + 1) * (width // 2 + 1), 2)), 0
-    for i in range(APART, height + APART):
-        for j in range(APART, width + APART):
-            if heights[i, j] >= lowest and _is_highest(heights, i, j):
-                down = _summit(heights[i - 1, j], heights[i, j], heights[i + 1, j])
-                across = _summit(heights[i, j - 1], heights[i, j], heights[i, j + 1])
-                places[count, 0], places[count, 1] = i - APART + down, j - APART + across
+    for i in range(height):
+        above, here, below = heights[i], heights[i + 1], heights[i + 2]
+        for j in range(width):
+            top = here[j + 1]
+            if top < lowest:
+                continue
+            earlier = max(above[j], above[j + 1], above[j + 2], here[j])
+            later = max(here[j + 2], below[j], below[j + 1], below[j + 2])
+            if top > earlier and top >= later:  # Of equal places, the first wins.
+                places[count, 0] = i + _summit(above[j + 1], top, below[j + 1])
+                places[count, 1] = j + _summit(here[j], top, here[j + 2])
                 count += 1
     return places[:count].copy()
 
 
-@numba.njit(inline="always")
-def _is_highest(heights: np.ndarray, i: int, j: int) -> bool:
-    """Of equal places, the first in reading order wins."""
-    if max(heights[i, j - 1], heights[i, j + 1]) > heights[i, j]:  # Most places end here.
-        return False
-    for y in range(-APART, APART + 1):
-        for x in range(-APART, APART + 1):
-            other = heights[i + y, j + x]
-            earlier = y < 0 or (y == 0 and x < 0)
-            higher = other > heights[i, j] or (other == heights[i, j] and earlier)
-            if higher and y * y + x * x <= APART * APART + 1:
-                return False
-    return True
-
-
-@numba.njit(inline="always")
+@numba.njit
 def _summit(before: float, top: float, after: float) -> float:
     """Where a parabola through three heights is highest, from the start of the middle place."""
     shift = (after - before) / (2 * max(2 * top - before - after, 1))

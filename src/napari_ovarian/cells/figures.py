@@ -1,7 +1,6 @@
 """The figures of a region. They follow from its nuclei, so corrected nuclei give new figures."""
 
 import math
-from collections.abc import Sequence
 from dataclasses import asdict, dataclass
 from typing import Any, Self
 
@@ -11,7 +10,6 @@ import shapely
 from napari_ovarian.cells.compartments import Compartment, Compartments
 from napari_ovarian.cells.nuclei import CLASSES, LYMPHOCYTE, Nuclei
 from napari_ovarian.percentages import as_percent
-from napari_ovarian.slides.regions import Region
 
 # The detector's error in the share of tumour nuclei, as an angle: the arcsine of the share's root.
 # On that scale the error is about the same at every share. benchmarks/cells.py measures it.
@@ -118,16 +116,6 @@ def cell_figures(
         lymphocytes_in_stroma=lymphocytes[Compartment.STROMA],
         benign_mm2=areas[Compartment.BENIGN],
     )
-
-
-def counted_outline(
-    shape: tuple[int, int], regions: Sequence[Region], within: Region | None = None
-) -> shapely.Geometry | None:
-    """A region, or a slide of this shape, less the excluded regions. None is the whole slide."""
-    if excluded := [region.outline for region in regions if region.excluded]:
-        whole = within.outline if within else shapely.box(0, 0, *shape)
-        return whole.difference(shapely.union_all(excluded))
-    return within.outline if within else None
 
 
 def share_interval(share: float, total: int) -> tuple[float, float]:

@@ -4,12 +4,9 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field, fields
 from typing import Any, Literal, Self
 
-from napari_ovarian.cells.content import TumourContent
 from napari_ovarian.cells.dissection import Proposal
 from napari_ovarian.cells.figures import CellFigures
 from napari_ovarian.cells.nuclei import Nuclei
-
-CAVEAT = TumourContent.caveat
 
 
 @dataclass(frozen=True, kw_only=True)

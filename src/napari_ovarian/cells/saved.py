@@ -12,7 +12,7 @@ from napari_ovarian.models.model import Model
 from napari_ovarian.slides.slide import Slide
 from napari_ovarian.storage import writing
 
-VERSION = 2  # It also rises when the counter's answers change.
+VERSION = 3  # It also rises when the counter's answers change.
 
 
 def nuclei_key(slide: Slide, tissue_model: Model, network: NucleusNetwork) -> str:
@@ -34,11 +34,8 @@ def restore_nuclei(folder: str | Path, counter: CellCounter) -> bool:
         return False
     try:
         with path.open("rb") as stream, np.lib.npyio.NpzFile(stream) as file:
-            key, done, nuclei = (
-                file["key"],
-                file["done"],
-                Nuclei(file["positions"], file["classes"]),
-            )
+            key, done = file["key"], file["done"]
+            nuclei = Nuclei(file["positions"], file["classes"])
     except Exception:  # zipfile and NumPy raise nearly anything at damage
         return False
     if key != path.stem:

@@ -73,3 +73,12 @@ def whole_section(shape: tuple[int, int]) -> Region:
 
 def excluded_area(regions: Sequence[Region]) -> shapely.Geometry:
     return shapely.union_all([region.outline for region in regions if region.excluded])
+
+
+def counted_outline(
+    shape: tuple[int, int], regions: Sequence[Region], within: Region | None = None
+) -> shapely.Geometry | None:
+    """A region, or a slide of this shape, less the excluded regions. None is the whole slide."""
+    if (excluded := excluded_area(regions)).is_empty:
+        return within.outline if within else None
+    return (within or whole_section(shape)).outline.difference(excluded)

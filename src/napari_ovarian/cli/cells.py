@@ -52,23 +52,21 @@ def cells(
     A slide that cannot be counted is reported, and the others are still counted. After an
     interruption, run the same command to resume.
     """
+    from napari_ovarian.cells.content import TumourContent
     from napari_ovarian.cells.ranking import case_rankings
-    from napari_ovarian.cells.result import CAVEAT
     from napari_ovarian.workflows.count_cells import cell_runner
     from napari_ovarian.workflows.jobs import jobs_from
 
     jobs = jobs_from(slides, regions or (), mpp)
     with progress_bars() as progress:
-        runner, tell = (
-            cell_runner(out, min_tumour, min_cells),
-            partial(_say_result, as_json=as_json),
-        )
+        runner = cell_runner(out, min_tumour, min_cells)
+        tell = partial(_say_result, as_json=as_json)
         results = run_and_tell(jobs, runner, overwrite, scheduler, progress, as_json, tell)
     counted = any(result.figures for result in results)
     if counted and not as_json:
         for ranking in case_rankings([job.row for job in jobs], results):
             _say_ranking(ranking)
-        say(f"{CAVEAT}\nFor research use only.\nThe results are in {out}.")
+        say(f"{TumourContent.caveat}\nFor research use only.\nThe results are in {out}.")
     exit_if_failed(results)
     if not counted:
         raise typer.Exit(1)

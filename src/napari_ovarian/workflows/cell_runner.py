@@ -13,10 +13,11 @@ from toolz import concat, unique
 from napari_ovarian.cells.content import Minimums
 from napari_ovarian.cells.counter import STAGE, CellCounter, NotHAndE, check_countable
 from napari_ovarian.cells.detector import bundled_network
-from napari_ovarian.cells.figures import cell_figures, counted_outline
+from napari_ovarian.cells.figures import cell_figures
 from napari_ovarian.cells.nuclei import Nuclei
 from napari_ovarian.cells.result import CellResult
 from napari_ovarian.cells.saved import nuclei_key, restore_nuclei, save_nuclei
+from napari_ovarian.cells.section import counted_outline
 from napari_ovarian.diagnosis.analysis import Analysis
 from napari_ovarian.diagnosis.saved import key_of
 from napari_ovarian.exports.cells import write_cells_csv, write_detections

@@ -49,7 +49,7 @@ class RankingController(QObject):
 
     @property
     def slides(self) -> list[CaseSlide]:
-        """None during a blind read."""
+        """There are none during a blind read."""
         worklist, panes = self.worklist, self._panes
         if worklist.index is None:
             shown = ((pane, pane.state) for pane in panes.shown if pane.state.slide)

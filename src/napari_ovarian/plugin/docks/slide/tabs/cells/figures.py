@@ -57,10 +57,8 @@ class ContentPanel(QWidget):
         if region and content is None and region == self._shown and state.jobs.running(UPDATE):
             return  # The buttons must not move between one correction and the next.
         self._shown = region
-        excluded, busy = (
-            bool(region and region.excluded),
-            state.jobs.running(UPDATE, *COUNTING_JOBS),
-        )
+        excluded = bool(region and region.excluded)
+        busy = state.jobs.running(UPDATE, *COUNTING_JOBS)
         waiting = "This region is excluded." if excluded else "Counting…" if busy else NOT_COUNTED
         rows = content.rows if content else {}
         self.headline.set(content.headline if content else "")
