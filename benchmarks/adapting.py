@@ -18,8 +18,8 @@ from napari_ovarian.training import scores
 from napari_ovarian.training.adapting import adapt_model
 from napari_ovarian.training.extraction import extract
 from napari_ovarian.training.fitting import fit_model
-from napari_ovarian.training.sampling import Sampler
-from napari_ovarian.training.source_image import labelled_sources
+from napari_ovarian.training.patches.sampling import Sampler
+from napari_ovarian.training.patches.source_image import labelled_sources
 from napari_ovarian.training.splits import patient_folds
 from scripts.tissue.patches import JUDGED, SIDE, cached
 

@@ -24,7 +24,7 @@ from napari_ovarian.models.recipe import NAMED
 from napari_ovarian.models.subtypes import SUBTYPES
 from napari_ovarian.parallel import threaded
 from napari_ovarian.slides.pyramid import write_pyramid
-from napari_ovarian.workflows.results_folder import ResultsFolder
+from napari_ovarian.workflows.batches.results_folder import ResultsFolder
 from scripts.atlas import SLIDES
 
 FOLDER = ROOT / "build" / "cohorts"

@@ -28,8 +28,8 @@ from napari_ovarian.parallel import silent
 from napari_ovarian.storage import writing
 from napari_ovarian.training.classifier import balanced_weights
 from napari_ovarian.training.extraction import LEARNING_PIXELS, read_patches, sample_descriptors
-from napari_ovarian.training.sampling import Sampler
-from napari_ovarian.training.source_image import labelled_sources
+from napari_ovarian.training.patches.sampling import Sampler
+from napari_ovarian.training.patches.source_image import labelled_sources
 from napari_ovarian.training.splits import patient_folds
 
 PENALTY = 3e-3

@@ -27,7 +27,7 @@ from napari_ovarian.models.recipe import load_recipe, recipe_names
 from napari_ovarian.parallel import silent, threaded
 from napari_ovarian.storage import writing
 from napari_ovarian.training import scores
-from napari_ovarian.training.source_image import labelled_sources
+from napari_ovarian.training.patches.source_image import labelled_sources
 from napari_ovarian.workflows.train import tumour_finder
 
 BUILD = Path(__file__).parents[1] / "build" / "recipes"

@@ -17,8 +17,8 @@ from napari_ovarian.parallel import silent
 from napari_ovarian.slides.opening import open_slide
 from napari_ovarian.training import scores
 from napari_ovarian.training.extraction import extract, fit_extractors
-from napari_ovarian.training.sampling import Sampler
-from napari_ovarian.training.source_image import SourceImage, labelled_sources
+from napari_ovarian.training.patches.sampling import Sampler
+from napari_ovarian.training.patches.source_image import SourceImage, labelled_sources
 from napari_ovarian.training.splits import patient_folds
 
 DEFAULT = load_recipe("default")

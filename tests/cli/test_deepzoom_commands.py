@@ -11,7 +11,7 @@ from napari_ovarian.cli.app import run
 from napari_ovarian.cohorts.cohort import is_cohort
 from napari_ovarian.demo.phantoms import draw_phantom
 from napari_ovarian.errors import OvarianError
-from napari_ovarian.workflows.review import open_project
+from napari_ovarian.workflows.batches.review import open_project
 from tests.slides.made_pyramids import noise, serving, tiles_of, write_deepzoom
 
 

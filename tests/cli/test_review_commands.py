@@ -13,7 +13,7 @@ from napari_ovarian.reading.loose_regions import LooseRegions
 from napari_ovarian.reading.records import ModelOpinion
 from napari_ovarian.slides.marks import Mark
 from napari_ovarian.slides.opening import open_slide
-from napari_ovarian.workflows.review import open_project
+from napari_ovarian.workflows.batches.review import open_project
 from tests.reading.made import case_of, label_folders, read, square, table
 
 

@@ -12,7 +12,7 @@ from napari_ovarian.cohorts.sources import read_folder
 from napari_ovarian.errors import OvarianError
 from napari_ovarian.extras import needs_extra
 from napari_ovarian.slides.opening import open_slide
-from napari_ovarian.workflows.cluster import path_here
+from napari_ovarian.workflows.batches.cluster import path_here
 
 
 def test_brackets_in_a_name_are_no_pattern(tmp_path, monkeypatch):

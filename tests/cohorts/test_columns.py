@@ -2,7 +2,7 @@ import pytest
 
 from napari_ovarian.cohorts.cohort import check_for_training, read_cohort
 from napari_ovarian.errors import OvarianError
-from napari_ovarian.workflows.jobs import jobs_from
+from napari_ovarian.workflows.batches.jobs import jobs_from
 
 
 @pytest.fixture

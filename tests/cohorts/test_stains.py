@@ -6,7 +6,7 @@ from napari_ovarian.cohorts.cohort import read_cohort
 from napari_ovarian.cohorts.stain_names import is_h_and_e
 from napari_ovarian.errors import OvarianError
 from napari_ovarian.slides.tissue.mask import find_tissue, is_immunostain
-from napari_ovarian.training.source_image import labelled_sources
+from napari_ovarian.training.patches.source_image import labelled_sources
 from tests.reading.made import table
 
 

@@ -5,7 +5,7 @@ import pytest
 
 from napari_ovarian import OvarianError
 from napari_ovarian.evaluation.folds import choose_split, shares_patients
-from napari_ovarian.slides.likeness import UNKNOWN
+from napari_ovarian.slides.identity.likeness import UNKNOWN
 
 PATIENTS = np.arange(60) // 3
 LABELS = PATIENTS % 2

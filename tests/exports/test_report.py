@@ -13,7 +13,7 @@ from napari_ovarian.reading.case_analysis import CaseAnalysis
 from napari_ovarian.reading.history import History, edits, mark_edits
 from napari_ovarian.reading.records import Name, Note, Read, ReportComment, ReportItem, Stain
 from napari_ovarian.slides.marks import Mark
-from napari_ovarian.workflows.review import open_project
+from napari_ovarian.workflows.batches.review import open_project
 from tests.reading.made import label_folders, read, square, table
 
 MARKUP = "<script>alert('{{ 1 + 1 }}')</script>"

@@ -15,7 +15,7 @@ from napari_ovarian.reading.colleagues import (
 from napari_ovarian.reading.history import edits
 from napari_ovarian.reading.records import Consensus, EarlyLook, Note, Stain
 from napari_ovarian.workflows.agreement import agreement, differences
-from napari_ovarian.workflows.review import open_project
+from napari_ovarian.workflows.batches.review import open_project
 from tests.reading.made import case_of, label_folders, read, square
 
 

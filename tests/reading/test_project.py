@@ -15,7 +15,7 @@ from napari_ovarian.reading.history import History
 from napari_ovarian.reading.records import EarlyLook
 from napari_ovarian.reading.worklist import block_name, open_row
 from napari_ovarian.slides.opening import open_slide
-from napari_ovarian.workflows.review import open_project
+from napari_ovarian.workflows.batches.review import open_project
 from tests.reading.made import case_of, label_folders, read, square, table
 
 

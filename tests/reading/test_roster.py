@@ -6,7 +6,7 @@ from napari_ovarian.cohorts.cohort import read_cohort
 from napari_ovarian.reading.unmatched import unmatched_reads, unmatched_remark
 from napari_ovarian.reading.worklist import cases_of
 from napari_ovarian.workflows.agreement import agreement
-from napari_ovarian.workflows.review import open_project
+from napari_ovarian.workflows.batches.review import open_project
 from tests.reading.made import read, table
 
 

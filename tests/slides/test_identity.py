@@ -8,9 +8,9 @@ import tifffile
 from PIL import Image, PngImagePlugin
 
 from napari_ovarian import open_slide
-from napari_ovarian.slides import fingerprint as fingerprints
+from napari_ovarian.slides.identity import fingerprint as fingerprints
+from napari_ovarian.slides.identity.likeness import UNKNOWN, originals, resembles, stacked
 from napari_ovarian.slides.level import Level
-from napari_ovarian.slides.likeness import UNKNOWN, originals, resembles, stacked
 from napari_ovarian.slides.pyramid import convert
 
 NOISE = np.random.default_rng(0).integers(0, 256, (300, 400, 3), np.uint8)

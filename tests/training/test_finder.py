@@ -12,8 +12,8 @@ from napari_ovarian.models.summary import describe
 from napari_ovarian.models.tumour_names import is_tumour
 from napari_ovarian.slides.regions import Region
 from napari_ovarian.training.finder import tumour_sample
-from napari_ovarian.training.sampling import Sampler
-from napari_ovarian.training.source_image import labelled_sources
+from napari_ovarian.training.patches.sampling import Sampler
+from napari_ovarian.training.patches.source_image import labelled_sources
 from tests.nodules import PATIENTS, RECIPE, SIZE, UNSEEN, finder, nodule, share_of, stroma, table
 
 

@@ -13,9 +13,9 @@ from napari_ovarian.models.summary import describe
 from napari_ovarian.parallel import silent, threaded
 from napari_ovarian.slides.regions import Region
 from napari_ovarian.training.fitting import fit_model
-from napari_ovarian.training.sampling import Sampler
-from napari_ovarian.training.scale import choose_geometry
-from napari_ovarian.training.source_image import labelled_sources
+from napari_ovarian.training.patches.sampling import Sampler
+from napari_ovarian.training.patches.scale import choose_geometry
+from napari_ovarian.training.patches.source_image import labelled_sources
 from napari_ovarian.workflows.teach import teach
 
 DEFAULT = load_recipe("default")

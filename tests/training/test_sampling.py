@@ -9,8 +9,8 @@ from napari_ovarian.models.geometry import Geometry
 from napari_ovarian.models.recipe import load_recipe
 from napari_ovarian.slides.pyramid import write_pyramid
 from napari_ovarian.slides.regions import Region
-from napari_ovarian.training.sampling import Sampler
-from napari_ovarian.training.source_image import SourceImage
+from napari_ovarian.training.patches.sampling import Sampler
+from napari_ovarian.training.patches.source_image import SourceImage
 from tests.nodules import PATIENTS, RECIPE, SIZE, table
 
 

@@ -15,8 +15,8 @@ from napari_ovarian import OvarianError, classify, open_slide
 from napari_ovarian.diagnosis.analysis import Analysis
 from napari_ovarian.diagnosis.patch_map import PatchMap
 from napari_ovarian.diagnosis.saved import saved_analysis
-from napari_ovarian.workflows import batch, job_runner
-from napari_ovarian.workflows.results_folder import ResultsFolder
+from napari_ovarian.workflows.batches import batch, job_runner
+from napari_ovarian.workflows.batches.results_folder import ResultsFolder
 
 
 @pytest.fixture

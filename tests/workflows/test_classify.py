@@ -13,7 +13,7 @@ from napari_ovarian.exports.regions import write_regions
 from napari_ovarian.slides.annotations.files import read_regions
 from napari_ovarian.slides.pyramid import write_pyramid
 from napari_ovarian.slides.regions import Region
-from napari_ovarian.workflows import job_runner
+from napari_ovarian.workflows.batches import job_runner
 
 LEFT = Region(shapely.box(0, 0, 1024, 512), "left")
 RIGHT = Region(shapely.box(0, 512, 1024, 1024), excluded=True)

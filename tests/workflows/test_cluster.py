@@ -13,7 +13,7 @@ from types import SimpleNamespace
 import pytest
 
 from napari_ovarian import OvarianError, classify, train
-from napari_ovarian.workflows import cluster as clusters
+from napari_ovarian.workflows.batches import cluster as clusters
 from napari_ovarian.workflows.count_cells import count_cells
 from tests.nodules import RECIPE
 

@@ -14,8 +14,8 @@ from napari_ovarian.cells.nuclei import Nuclei
 from napari_ovarian.exports.cells import write_detections
 from napari_ovarian.exports.regions import write_regions
 from napari_ovarian.slides.regions import Region
+from napari_ovarian.workflows.batches.results_folder import ResultsFolder
 from napari_ovarian.workflows.count_cells import count_cells
-from napari_ovarian.workflows.results_folder import ResultsFolder
 from tests.workflows.test_batch import in_this_process  # noqa: F401
 
 KEYS = {"slide", "status", "counts", "tumour_share", "regions", "cells_csv"}

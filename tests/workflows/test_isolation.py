@@ -7,7 +7,7 @@ import sys
 import pytest
 
 from napari_ovarian import OvarianError, classify
-from napari_ovarian.workflows.results_folder import ResultsFolder
+from napari_ovarian.workflows.batches.results_folder import ResultsFolder
 
 # Python runs a module of this name as it starts, and so in each of a batch's processes.
 CRASHING_READER = """

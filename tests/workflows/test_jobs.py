@@ -9,8 +9,8 @@ from PIL import Image
 from napari_ovarian import OvarianError, classify, open_slide, read_cohort
 from napari_ovarian.cli.info import info
 from napari_ovarian.reading.worklist import open_row
-from napari_ovarian.workflows.jobs import jobs_from
-from napari_ovarian.workflows.review import open_project
+from napari_ovarian.workflows.batches.jobs import jobs_from
+from napari_ovarian.workflows.batches.review import open_project
 
 PINK = np.full((64, 64, 3), (230, 150, 210), np.uint8)
 

@@ -16,9 +16,9 @@ from napari_ovarian.reading.loose_regions import LooseRegions
 from napari_ovarian.reading.unmatched import unmatched_reads
 from napari_ovarian.slides import pixel_size
 from napari_ovarian.workflows.agreement import agreement, differences
+from napari_ovarian.workflows.batches.results_folder import ResultsFolder
+from napari_ovarian.workflows.batches.review import open_project
 from napari_ovarian.workflows.report import report
-from napari_ovarian.workflows.results_folder import ResultsFolder
-from napari_ovarian.workflows.review import open_project
 
 
 @pytest.fixture

@@ -15,7 +15,7 @@ import tifffile
 from napari_ovarian import OvarianError, classify, open_slide
 from napari_ovarian.exports.regions import write_regions
 from napari_ovarian.slides.regions import Region
-from napari_ovarian.workflows.results_folder import ResultsFolder
+from napari_ovarian.workflows.batches.results_folder import ResultsFolder
 
 
 @pytest.fixture

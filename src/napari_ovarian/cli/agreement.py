@@ -24,7 +24,7 @@ def agreement(
     from napari_ovarian.reading.agreement import SHARED_REFERENCE
     from napari_ovarian.reading.unmatched import unmatched_remark
     from napari_ovarian.workflows import agreement as workflow
-    from napari_ovarian.workflows.review import open_project
+    from napari_ovarian.workflows.batches.review import open_project
 
     project = open_project(worklist)
     with progress_bars() as progress:

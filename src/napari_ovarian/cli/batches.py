@@ -13,9 +13,9 @@ from napari_ovarian.cli.shared import printable, warn
 from napari_ovarian.parallel import Progress
 
 if TYPE_CHECKING:
-    from napari_ovarian.workflows.batch_folder import Outcome
-    from napari_ovarian.workflows.jobs import Job
-    from napari_ovarian.workflows.runner import Runner
+    from napari_ovarian.workflows.batches.batch_folder import Outcome
+    from napari_ovarian.workflows.batches.jobs import Job
+    from napari_ovarian.workflows.batches.runner import Runner
 
 Slides = Annotated[
     list[str],
@@ -36,8 +36,8 @@ def run_and_tell(
     tell: Callable[["Outcome"], None],
 ) -> list["Outcome"]:
     """The results, each of which is told as soon as it comes."""
-    from napari_ovarian.workflows.batch import run_batch
-    from napari_ovarian.workflows.isolation import reporting_a_crash
+    from napari_ovarian.workflows.batches.batch import run_batch
+    from napari_ovarian.workflows.batches.isolation import reporting_a_crash
 
     results = []
     with _saving_when_terminated(), ExitStack() as stack:

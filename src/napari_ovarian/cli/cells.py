@@ -9,6 +9,7 @@ import typer
 from napari_ovarian.cli.batches import Out, Slides, exit_if_failed, run_and_tell
 from napari_ovarian.cli.shared import Json, Mpp, Scheduler, print_json, progress_bars, say, warn
 from napari_ovarian.percentages import as_percent
+from napari_ovarian.text import area_text
 
 if TYPE_CHECKING:
     from napari_ovarian.cells.figures import CellFigures
@@ -54,8 +55,8 @@ def cells(
     """
     from napari_ovarian.cells.content import TumourContent
     from napari_ovarian.cells.ranking import case_rankings
+    from napari_ovarian.workflows.batches.jobs import jobs_from
     from napari_ovarian.workflows.count_cells import cell_runner
-    from napari_ovarian.workflows.jobs import jobs_from
 
     jobs = jobs_from(slides, regions or (), mpp)
     with progress_bars() as progress:
@@ -105,7 +106,7 @@ def _in_words(figures: "CellFigures") -> str:
         return "no nuclei were found."
     low, high = figures.tumour_share_interval
     words = (
-        f"{figures.total:,} nuclei in {figures.area_mm2:.3g} mm² of tissue, of which "
+        f"{figures.total:,} nuclei in {area_text(figures.area_mm2)} mm² of tissue, of which "
         f"{as_percent(figures.tumour_share)} are tumour (90% interval {low:.0%} to {high:.0%})."
     )
     if figures.necrosis_share is not None:

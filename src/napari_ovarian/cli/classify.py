@@ -18,6 +18,7 @@ from napari_ovarian.cli.shared import (
     warn,
 )
 from napari_ovarian.percentages import as_percent
+from napari_ovarian.text import area_text
 
 if TYPE_CHECKING:
     from napari_ovarian.diagnosis.result import Result
@@ -53,9 +54,9 @@ def classify(
     interruption, run the same command to resume.
     """
     from napari_ovarian.exports.summary import disagreeing
+    from napari_ovarian.workflows.batches.jobs import jobs_from
     from napari_ovarian.workflows.catalogue import load_model
     from napari_ovarian.workflows.classify import runner_for
-    from napari_ovarian.workflows.jobs import jobs_from
 
     jobs = jobs_from(slides, regions or (), mpp)
     with progress_bars() as progress:
@@ -96,7 +97,7 @@ def say_caveats(results: list["Result"]) -> None:
 
 
 def _say_verdict(indent: str, name: str, result: "Result", explain: bool) -> None:
-    words = f"{result.headline}, on {result.area_mm2:.3g} mm² of tissue"
+    words = f"{result.headline}, on {area_text(result.area_mm2)} mm² of tissue"
     if result.provisional:
         words += " (provisional: from a sample)"
     parts = [f"{name} {as_percent(part)}" for name, part in result.shares.items() if part > 0.005]

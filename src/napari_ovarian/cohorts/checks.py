@@ -14,7 +14,7 @@ from napari_ovarian.features.parts import Arrays
 from napari_ovarian.models.subtypes import SUBTYPES
 from napari_ovarian.parallel import Progress, threaded
 from napari_ovarian.slides.annotations.files import Annotations, read_regions
-from napari_ovarian.slides.likeness import UNKNOWN, originals
+from napari_ovarian.slides.identity.likeness import UNKNOWN, originals
 from napari_ovarian.slides.regions import Region
 from napari_ovarian.slides.slide import Slide
 

@@ -8,6 +8,7 @@ from napari_ovarian.diagnosis.patch_map import PatchMap, Selection
 from napari_ovarian.diagnosis.verdict import Verdict
 from napari_ovarian.models.card import Card
 from napari_ovarian.percentages import as_percent
+from napari_ovarian.text import area_text
 
 FOCUS_PATCHES = 3  # a continuous part of this area is more than a few scattered errors
 LARGE_SHARE = 0.1  # of the tumour
@@ -49,7 +50,7 @@ def cautions(
     for name in sorted(areas.keys() - {leader}, key=lambda name: (-areas[name], name)):
         if areas[name] >= large and (part := largest_part_mm2(selections, [name])) >= large:
             sentences.append(
-                f"A continuous area of {part:.3g} mm² ({as_percent(part / total)} of the tumour) "
-                f"looks like {name}; review it for a second component."
+                f"A continuous area of {area_text(part)} mm² ({as_percent(part / total)} of the "
+                f"tumour) looks like {name}; review it for a second component."
             )
     return sentences

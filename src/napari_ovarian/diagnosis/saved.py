@@ -10,8 +10,8 @@ import numpy as np
 from napari_ovarian.diagnosis.analysis import Analysis
 from napari_ovarian.diagnosis.patch_map import ARRAYS, State
 from napari_ovarian.models.model import Model
-from napari_ovarian.slides.aliases import recorded_as
-from napari_ovarian.slides.fingerprint import is_file_fingerprint_unique
+from napari_ovarian.slides.identity.aliases import recorded_as
+from napari_ovarian.slides.identity.fingerprint import is_file_fingerprint_unique
 from napari_ovarian.slides.slide import Slide
 from napari_ovarian.storage import writing
 

@@ -16,9 +16,9 @@ from napari_ovarian.parallel import Mapper, Progress
 from napari_ovarian.text import listed
 from napari_ovarian.training.finder import tumour_sample
 from napari_ovarian.training.fitting import check_classes
-from napari_ovarian.training.sample import Sample
-from napari_ovarian.training.sampling import Sampler
-from napari_ovarian.training.source_image import SourceImage
+from napari_ovarian.training.patches.sample import Sample
+from napari_ovarian.training.patches.sampling import Sampler
+from napari_ovarian.training.patches.source_image import SourceImage
 
 
 def compare(

@@ -21,9 +21,9 @@ from napari_ovarian.features import store
 from napari_ovarian.features.parts import Arrays
 from napari_ovarian.models.model import Model
 from napari_ovarian.parallel import Mapper, Progress
-from napari_ovarian.training.model_sampling import sample_for
-from napari_ovarian.training.sampling import Sampler
-from napari_ovarian.training.source_image import SourceImage
+from napari_ovarian.training.patches.model_sampling import sample_for
+from napari_ovarian.training.patches.sampling import Sampler
+from napari_ovarian.training.patches.source_image import SourceImage
 
 
 def new_to(

@@ -7,8 +7,8 @@ from typing import NamedTuple
 import numpy as np
 
 from napari_ovarian.errors import OvarianError
-from napari_ovarian.slides.likeness import originals
-from napari_ovarian.training.source_image import SourceImage
+from napari_ovarian.slides.identity.likeness import originals
+from napari_ovarian.training.patches.source_image import SourceImage
 from napari_ovarian.training.splits import patient_folds
 
 SPLITS = {

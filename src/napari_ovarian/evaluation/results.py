@@ -17,7 +17,7 @@ from napari_ovarian.evaluation.sweeps import BASELINE, dictionary_size
 from napari_ovarian.evaluation.trials import Trial
 from napari_ovarian.models.card import Card, Task
 from napari_ovarian.models.classifiers import log_softmax
-from napari_ovarian.training.sample import Role, Sample
+from napari_ovarian.training.patches.sample import Role, Sample
 
 # The reasons why a figure may be higher than it would be for new patients.
 SHARED = "Some patients have images in both the training set and the test set."

@@ -16,7 +16,7 @@ from napari_ovarian.models.recipe import Recipe
 from napari_ovarian.parallel import Mapper, Progress
 from napari_ovarian.training.extraction import shares_vectors, starting_encoders, stream_vectors
 from napari_ovarian.training.fitting import fit_model
-from napari_ovarian.training.sample import Role, Sample
+from napari_ovarian.training.patches.sample import Role, Sample
 from napari_ovarian.training.second_look import read_patches_of_tumour, weighed_by_slide
 
 FILTERS = 64  # that are kept as pictures, of each layer

@@ -24,7 +24,7 @@ from napari_ovarian.models.model import (
 )
 from napari_ovarian.models.novelty import NoveltyDetector
 from napari_ovarian.models.shapes import check_shapes
-from napari_ovarian.slides.likeness import stacked
+from napari_ovarian.slides.identity.likeness import stacked
 
 SUFFIX = ".safetensors"
 

@@ -14,8 +14,8 @@ from napari_ovarian.features.parts import Arrays, digest
 from napari_ovarian.models.card import Card
 from napari_ovarian.models.classifiers import Classifier, LeastSquaresSvm, log_softmax
 from napari_ovarian.models.novelty import NoveltyDetector
-from napari_ovarian.slides.aliases import Identified, recorded_as
-from napari_ovarian.slides.likeness import resembles, stacked
+from napari_ovarian.slides.identity.aliases import Identified, recorded_as
+from napari_ovarian.slides.identity.likeness import resembles, stacked
 from napari_ovarian.storage import writing
 
 VERSION = 2  # of the file's format

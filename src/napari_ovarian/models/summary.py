@@ -6,7 +6,7 @@ from napari_ovarian.models.diagnosis_names import is_other
 from napari_ovarian.models.model import Model
 from napari_ovarian.models.subtypes import SUBTYPES
 from napari_ovarian.percentages import as_percent
-from napari_ovarian.text import listed
+from napari_ovarian.text import area_text, listed
 
 _UNITS = {"slide": "slides", "patch": "patches"}
 _STAGES = {
@@ -145,8 +145,8 @@ def _verdicts(calibration: Calibration, card: Card) -> dict[str, str]:
     lines = {"Verdicts on slides": _outcomes(whole, "slides")}
     for rules in small:
         lines["Small areas"] = (
-            f"Areas under {whole.from_mm2:.3g} mm² have their own thresholds, which were tested on "
-            f"parts of the same slides. {_outcomes(rules, 'areas')}"
+            f"Areas under {area_text(whole.from_mm2)} mm² have their own thresholds, which were "
+            f"tested on parts of the same slides. {_outcomes(rules, 'areas')}"
         )
     if confounded := calibration.confounded_with_site:
         lines["Never called"] = (
@@ -159,7 +159,7 @@ def _verdicts(calibration: Calibration, card: Card) -> dict[str, str]:
     cohort = "local" if card.parent else "training"
     lines["Probabilities"] = (
         f"They assume that each diagnosis is as common as in the {cohort} cohort ({shares}). They "
-        f"were validated for {least:.3g} to {most:.3g} mm² of tissue.{weights}"
+        f"were validated for {area_text(least)} to {area_text(most)} mm² of tissue.{weights}"
     )
     return lines
 

@@ -34,7 +34,7 @@ def get_reader(path: str | list[str]) -> Callable[[str], list[Any]] | None:
 
 def is_worklist(path: str | Path) -> bool:
     from napari_ovarian.cohorts.cohort import is_cohort
-    from napari_ovarian.workflows.results_folder import ResultsFolder
+    from napari_ovarian.workflows.batches.results_folder import ResultsFolder
 
     return ResultsFolder(Path(path)).exists() or is_cohort(path)
 

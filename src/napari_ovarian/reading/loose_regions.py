@@ -10,7 +10,7 @@ from napari_ovarian.reading.history import History, edits, mark_edits
 from napari_ovarian.reading.journal import Journal
 from napari_ovarian.reading.loose_cells import LooseCellJournal
 from napari_ovarian.reading.worklist import Case
-from napari_ovarian.slides.aliases import recorded_as
+from napari_ovarian.slides.identity.aliases import recorded_as
 from napari_ovarian.slides.marks import Mark
 from napari_ovarian.slides.regions import Region
 from napari_ovarian.slides.slide import Slide

@@ -14,9 +14,9 @@ from toolz import concat, groupby, unique
 
 from napari_ovarian.cohorts.rows import Row
 from napari_ovarian.errors import OvarianError
-from napari_ovarian.slides.aliases import add_alias, aliases_of, fingerprints_of
 from napari_ovarian.slides.deepzoom_folders import short_name
-from napari_ovarian.slides.fingerprint import is_file_fingerprint_unique
+from napari_ovarian.slides.identity.aliases import add_alias, aliases_of, fingerprints_of
+from napari_ovarian.slides.identity.fingerprint import is_file_fingerprint_unique
 from napari_ovarian.slides.location import Address, Location
 from napari_ovarian.slides.slide import Slide
 from napari_ovarian.slides.tissue.mask import is_immunostain

@@ -9,13 +9,13 @@ import numpy as np
 
 from napari_ovarian.errors import OvarianError
 from napari_ovarian.parallel import Progress, silent, threaded
-from napari_ovarian.slides.aliases import recorded_as
 from napari_ovarian.slides.cache import DAMAGED, Pixels
 from napari_ovarian.slides.display import LevelArray, display_levels, shown
-from napari_ovarian.slides.fingerprint import file_fingerprint, fingerprint
 from napari_ovarian.slides.fluorescence import is_fluorescence
+from napari_ovarian.slides.identity.aliases import recorded_as
+from napari_ovarian.slides.identity.fingerprint import file_fingerprint, fingerprint
+from napari_ovarian.slides.identity.likeness import likeness
 from napari_ovarian.slides.level import Level, Shape, with_reduced
-from napari_ovarian.slides.likeness import likeness
 from napari_ovarian.slides.location import Location
 from napari_ovarian.slides.pixel_size import PixelSize, given, recall
 from napari_ovarian.slides.resampling import SLACK, mirrored, resample, resample_whole

@@ -24,12 +24,12 @@ from napari_ovarian.training.classifier import FittedClassifier
 from napari_ovarian.training.classifier_update import patient_losses, update_classifier
 from napari_ovarian.training.extraction import extract, vector_length
 from napari_ovarian.training.fitting import MOST_BYTES, model_from
-from napari_ovarian.training.model_sampling import sample_for
 from napari_ovarian.training.novelty import FAMILIAR_PATCHES, FittedNovelty, novelty_limit
-from napari_ovarian.training.sample import Sample
-from napari_ovarian.training.sampling import Sampler
+from napari_ovarian.training.patches.model_sampling import sample_for
+from napari_ovarian.training.patches.sample import Sample
+from napari_ovarian.training.patches.sampling import Sampler
+from napari_ovarian.training.patches.source_image import SourceImage
 from napari_ovarian.training.scores import clearly_lower
-from napari_ovarian.training.source_image import SourceImage
 from napari_ovarian.training.splits import patient_folds
 from napari_ovarian.training.stain_correction import corrected, fit_stain_correction
 

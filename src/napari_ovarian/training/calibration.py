@@ -15,7 +15,7 @@ from napari_ovarian.models.classifiers import log_softmax
 from napari_ovarian.models.diagnosis_names import is_other
 from napari_ovarian.training.classifier import soft_targets
 from napari_ovarian.training.novelty import novelty_limit
-from napari_ovarian.training.sample import Sample
+from napari_ovarian.training.patches.sample import Sample
 from napari_ovarian.training.scores import clearly_lower
 
 RIGHT, FEWEST_CALLED = 0.9, 9  # the share of a class's calls that must be right, and their patients

@@ -7,7 +7,7 @@ from napari_ovarian.models.aggregators import Aggregator
 from napari_ovarian.models.card import FinderFacts, TrainingData, Validation
 from napari_ovarian.training import scores
 from napari_ovarian.training.classifier import FittedClassifier
-from napari_ovarian.training.sample import FinderDecision, Sample
+from napari_ovarian.training.patches.sample import FinderDecision, Sample
 
 
 def training_data(sample: Sample, whole: Sample) -> TrainingData:

@@ -9,7 +9,7 @@ from napari_ovarian.models.classifiers import Classifier, TrainingSet, log_softm
 from napari_ovarian.models.novelty import principal_axes
 from napari_ovarian.models.recipe import Recipe
 from napari_ovarian.parallel import Progress, silent
-from napari_ovarian.training.sample import Sample
+from napari_ovarian.training.patches.sample import Sample
 from napari_ovarian.training.splits import patient_folds, site_folds
 
 FOLDS = 5

@@ -20,7 +20,7 @@ from napari_ovarian.training.classifier import (
     fit_sharpness,
     validation_folds,
 )
-from napari_ovarian.training.sample import Sample
+from napari_ovarian.training.patches.sample import Sample
 from napari_ovarian.training.scores import clearly_lower
 from napari_ovarian.training.splits import patient_folds
 

@@ -12,8 +12,8 @@ from napari_ovarian.models.model import Examples, Model
 from napari_ovarian.models.novelty import NoveltyDetector
 from napari_ovarian.parallel import Mapper, Progress, silent, threaded
 from napari_ovarian.training.extraction import extract
-from napari_ovarian.training.sample import Sample
-from napari_ovarian.training.source_image import SourceImage
+from napari_ovarian.training.patches.sample import Sample
+from napari_ovarian.training.patches.source_image import SourceImage
 
 EXAMPLES = 24  # of each class, in the model's file
 # On the computer that trained it: this many patches of each of this many images of each class.

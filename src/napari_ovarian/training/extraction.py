@@ -12,8 +12,8 @@ from napari_ovarian.features.parts import Arrays, Encoder, Encoding
 from napari_ovarian.models.geometry import Geometry
 from napari_ovarian.models.recipe import Recipe
 from napari_ovarian.parallel import Mapper, Progress, silent, threaded
-from napari_ovarian.training.patch_pixels import Batch, read_batch, read_patches
-from napari_ovarian.training.sample import Sample
+from napari_ovarian.training.patches.patch_pixels import Batch, read_batch, read_patches
+from napari_ovarian.training.patches.sample import Sample
 from napari_ovarian.training.tuning import tuned
 
 LEARNING_PIXELS = 3e6  # that encoders and encodings learn from, at the finest resolution

@@ -20,9 +20,9 @@ from napari_ovarian.slides.grid import Grid
 from napari_ovarian.slides.tissue.mask import Kind, find_tissue
 from napari_ovarian.text import listed
 from napari_ovarian.training.correction import Survey, learn_correction
-from napari_ovarian.training.sample import NON_TUMOUR, FinderDecision, Sample, diagnoses_of
-from napari_ovarian.training.sampling import Sampler
-from napari_ovarian.training.source_image import SourceImage
+from napari_ovarian.training.patches.sample import NON_TUMOUR, FinderDecision, Sample, diagnoses_of
+from napari_ovarian.training.patches.sampling import Sampler
+from napari_ovarian.training.patches.source_image import SourceImage
 
 SURVEYED = 256  # grid cells of each patient
 MOST_UNFAMILIAR = 0.5  # of the cohort's tissue

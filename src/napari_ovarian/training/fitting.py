@@ -19,7 +19,7 @@ from napari_ovarian.models.classifiers import log_softmax
 from napari_ovarian.models.model import Finder, Model, identities
 from napari_ovarian.models.recipe import Recipe
 from napari_ovarian.parallel import Mapper, Progress, silent, threaded
-from napari_ovarian.slides.likeness import stacked
+from napari_ovarian.slides.identity.likeness import stacked
 from napari_ovarian.text import listed
 from napari_ovarian.training.calibration import (
     HeldOutCases,
@@ -37,7 +37,7 @@ from napari_ovarian.training.extraction import (
     vector_length,
 )
 from napari_ovarian.training.novelty import FittedNovelty, fit_novelty
-from napari_ovarian.training.sample import Role, Sample
+from napari_ovarian.training.patches.sample import Role, Sample
 from napari_ovarian.training.second_look import with_second_look
 
 MOST_BYTES = 600e6  # of vectors; fitting holds a few copies of them

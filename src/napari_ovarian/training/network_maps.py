@@ -11,8 +11,8 @@ from napari_ovarian.features import store
 from napari_ovarian.features.encoders.pretrained import CELLS, PretrainedNetwork
 from napari_ovarian.models.geometry import Geometry
 from napari_ovarian.parallel import Mapper, Progress
-from napari_ovarian.training.patch_pixels import Batch
-from napari_ovarian.training.sample import Sample
+from napari_ovarian.training.patches.patch_pixels import Batch
+from napari_ovarian.training.patches.sample import Sample
 
 PATCHES = 128  # in one entry of the store
 

@@ -20,7 +20,7 @@ from napari_ovarian.training.calibration import (
 from napari_ovarian.training.card_facts import validation
 from napari_ovarian.training.classifier import FittedClassifier, fit_classifier
 from napari_ovarian.training.network_maps import slide_ranks, stream_maps
-from napari_ovarian.training.sample import Role, Sample
+from napari_ovarian.training.patches.sample import Role, Sample
 
 PATCHES = 32  # of each slide
 LEAST_PATCHES, MOST_IN_ALL = 24, 8000  # A large cohort gives fewer of each slide.

@@ -14,8 +14,8 @@ from napari_ovarian.models.geometry import Geometry
 from napari_ovarian.models.model import Model
 from napari_ovarian.models.novelty import principal_axes
 from napari_ovarian.parallel import Mapper, Progress, threaded
-from napari_ovarian.training.patch_pixels import read_patches
-from napari_ovarian.training.sample import Sample
+from napari_ovarian.training.patches.patch_pixels import read_patches
+from napari_ovarian.training.patches.sample import Sample
 
 PATCHES = 80
 ROUNDS, NUDGE = 4, 0.06  # Pixels are bytes, so a smaller nudge would measure only their rounding.

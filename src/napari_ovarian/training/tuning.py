@@ -13,8 +13,8 @@ from napari_ovarian.features.parts import Arrays, Encoder
 from napari_ovarian.models.recipe import Recipe
 from napari_ovarian.parallel import Mapper, Progress
 from napari_ovarian.training.network_maps import spread_over_slides, stream_maps
-from napari_ovarian.training.patch_pixels import read_patches
-from napari_ovarian.training.sample import Sample
+from napari_ovarian.training.patches.patch_pixels import read_patches
+from napari_ovarian.training.patches.sample import Sample
 
 MOST_PATCHES = 2000
 AXES = 320  # of the teacher's descriptors, which are what the codes must predict

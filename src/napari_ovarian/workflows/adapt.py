@@ -11,10 +11,10 @@ from napari_ovarian.models.model import Model
 from napari_ovarian.parallel import Progress, silent
 from napari_ovarian.text import listed
 from napari_ovarian.training.adapting import adapt_model
-from napari_ovarian.training.sample import Sample
-from napari_ovarian.training.source_image import labelled_sources
+from napari_ovarian.training.patches.sample import Sample
+from napari_ovarian.training.patches.source_image import labelled_sources
+from napari_ovarian.workflows.batches.cluster import mapper_for
 from napari_ovarian.workflows.catalogue import load_model
-from napari_ovarian.workflows.cluster import mapper_for
 from napari_ovarian.workflows.new_models import check_destination, saved, slides_left_out
 
 _log = logging.getLogger(__name__)

@@ -10,7 +10,7 @@ from napari_ovarian.reading.consensus import Difference
 from napari_ovarian.reading.journal import Journal
 from napari_ovarian.reading.project import Project
 from napari_ovarian.reading.worklist import Case
-from napari_ovarian.workflows.review import open_project
+from napari_ovarian.workflows.batches.review import open_project
 
 REFERENCES = "labels", "consensus"
 

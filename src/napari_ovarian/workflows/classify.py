@@ -8,11 +8,11 @@ from typing import Any
 from napari_ovarian.errors import OvarianError
 from napari_ovarian.models.model import Model
 from napari_ovarian.parallel import Progress, silent
-from napari_ovarian.workflows.batch import run_batch
+from napari_ovarian.workflows.batches.batch import run_batch
+from napari_ovarian.workflows.batches.job_runner import JobRunner
+from napari_ovarian.workflows.batches.jobs import Input, Regions, is_many, jobs_from
+from napari_ovarian.workflows.batches.results_folder import ResultsFolder
 from napari_ovarian.workflows.catalogue import load_model
-from napari_ovarian.workflows.job_runner import JobRunner
-from napari_ovarian.workflows.jobs import Input, Regions, is_many, jobs_from
-from napari_ovarian.workflows.results_folder import ResultsFolder
 
 HEATMAPS = ("png", "geojson", "ome.tif")
 _SPELLINGS = {"tif": "ome.tif", "tiff": "ome.tif", "ome.tiff": "ome.tif", "ome-tiff": "ome.tif"}

@@ -7,11 +7,11 @@ from typing import Any
 
 from napari_ovarian.errors import OvarianError
 from napari_ovarian.parallel import Progress, silent
-from napari_ovarian.workflows.batch import run_batch
-from napari_ovarian.workflows.cell_runner import CellRunner
-from napari_ovarian.workflows.cells_folder import CellsFolder
-from napari_ovarian.workflows.dissection import minimums_from
-from napari_ovarian.workflows.jobs import Input, Regions, is_many, jobs_from
+from napari_ovarian.workflows.batches.batch import run_batch
+from napari_ovarian.workflows.batches.cell_runner import CellRunner
+from napari_ovarian.workflows.batches.cells_folder import CellsFolder
+from napari_ovarian.workflows.batches.dissection import minimums_from
+from napari_ovarian.workflows.batches.jobs import Input, Regions, is_many, jobs_from
 from napari_ovarian.workflows.model_files import bundled_tissue_model
 
 

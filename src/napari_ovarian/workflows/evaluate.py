@@ -18,9 +18,9 @@ from napari_ovarian.models.model import Model
 from napari_ovarian.models.recipe import Recipe, load_recipe
 from napari_ovarian.parallel import Progress, silent
 from napari_ovarian.storage import require_writable
-from napari_ovarian.training.source_image import labelled_sources
+from napari_ovarian.training.patches.source_image import labelled_sources
+from napari_ovarian.workflows.batches.cluster import mapper_for
 from napari_ovarian.workflows.catalogue import load_model
-from napari_ovarian.workflows.cluster import mapper_for
 from napari_ovarian.workflows.train import (
     TumourModel,
     checked_task,

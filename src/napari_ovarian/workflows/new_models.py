@@ -10,7 +10,7 @@ from napari_ovarian.models.model import Model
 from napari_ovarian.parallel import Mapper, Progress
 from napari_ovarian.storage import require_writable
 from napari_ovarian.training.examples import keep_examples_locally
-from napari_ovarian.training.sample import Sample
+from napari_ovarian.training.patches.sample import Sample
 
 
 def check_destination(out: Path) -> None:

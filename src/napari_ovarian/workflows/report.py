@@ -22,8 +22,8 @@ from napari_ovarian.slides.location import Address, Location, location
 from napari_ovarian.slides.opening import slide_location
 from napari_ovarian.storage import home
 from napari_ovarian.text import listed
+from napari_ovarian.workflows.batches.review import open_project
 from napari_ovarian.workflows.catalogue import load_model
-from napari_ovarian.workflows.review import open_project
 
 
 def report(

@@ -13,8 +13,8 @@ from napari_ovarian.models.recipe import load_recipe
 from napari_ovarian.slides.regions import Region
 from napari_ovarian.slides.slide import Slide
 from napari_ovarian.training.fitting import fit_model
-from napari_ovarian.training.sampling import Sampler
-from napari_ovarian.training.source_image import SourceImage
+from napari_ovarian.training.patches.sampling import Sampler
+from napari_ovarian.training.patches.source_image import SourceImage
 
 NOTE = "taught from drawn regions, not validated"
 MEGAPIXELS = 0.8  # of each class, over all the slides

@@ -15,10 +15,10 @@ from napari_ovarian.parallel import Progress, silent
 from napari_ovarian.text import listed
 from napari_ovarian.training.finder import tumour_sample
 from napari_ovarian.training.fitting import check_classes, fit_model
-from napari_ovarian.training.sample import Sample
-from napari_ovarian.training.sampling import Sampler
-from napari_ovarian.training.source_image import labelled_sources
-from napari_ovarian.workflows.cluster import mapper_for
+from napari_ovarian.training.patches.sample import Sample
+from napari_ovarian.training.patches.sampling import Sampler
+from napari_ovarian.training.patches.source_image import labelled_sources
+from napari_ovarian.workflows.batches.cluster import mapper_for
 from napari_ovarian.workflows.model_files import stored_model
 from napari_ovarian.workflows.new_models import check_destination, saved, slides_left_out
 

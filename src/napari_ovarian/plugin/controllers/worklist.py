@@ -32,7 +32,7 @@ from napari_ovarian.reading.project import Project
 from napari_ovarian.reading.records import EarlyLook, Fact, ModelOpinion, Read
 from napari_ovarian.reading.unmatched import unmatched_remark
 from napari_ovarian.reading.worklist import Case
-from napari_ovarian.workflows.review import open_project
+from napari_ovarian.workflows.batches.review import open_project
 
 TYPING_MS = 800  # What the reader types is saved this long after the last keystroke.
 

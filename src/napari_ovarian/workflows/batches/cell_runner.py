@@ -24,11 +24,11 @@ from napari_ovarian.exports.cells import write_cells_csv, write_detections
 from napari_ovarian.slides.annotations.files import qupath_origin
 from napari_ovarian.slides.regions import Region
 from napari_ovarian.slides.slide import Slide
-from napari_ovarian.workflows.cells_folder import CELLS, DETECTIONS, region_prefix
-from napari_ovarian.workflows.dissection import proposal_for, sheet_labels, write_dissection
-from napari_ovarian.workflows.isolation import Report
-from napari_ovarian.workflows.jobs import Job
-from napari_ovarian.workflows.runner import ASSUMED, Runner, file_prefix, report_part
+from napari_ovarian.workflows.batches.cells_folder import CELLS, DETECTIONS, region_prefix
+from napari_ovarian.workflows.batches.dissection import proposal_for, sheet_labels, write_dissection
+from napari_ovarian.workflows.batches.isolation import Report
+from napari_ovarian.workflows.batches.jobs import Job
+from napari_ovarian.workflows.batches.runner import ASSUMED, Runner, file_prefix, report_part
 
 MOST_UNZIPPED = 250_000  # nuclei, which take about 45 MB as GeoJSON
 

@@ -8,8 +8,8 @@ import numpy as np
 from napari_ovarian.features import store
 from napari_ovarian.models.geometry import Geometry
 from napari_ovarian.parallel import Mapper, threaded
-from napari_ovarian.training.sample import Sample
-from napari_ovarian.training.source_image import SourceImage
+from napari_ovarian.training.patches.sample import Sample
+from napari_ovarian.training.patches.source_image import SourceImage
 
 Batch = tuple[SourceImage, np.ndarray]  # an image, and the corners of some of its patches
 

@@ -16,7 +16,7 @@ from napari_ovarian.cohorts.rows import Row
 from napari_ovarian.diagnosis.result import Result
 from napari_ovarian.exports.summary import write_summary
 from napari_ovarian.models.model import Model
-from napari_ovarian.workflows.batch_folder import BatchFolder
+from napari_ovarian.workflows.batches.batch_folder import BatchFolder
 
 PATCHES = "patches.csv"
 

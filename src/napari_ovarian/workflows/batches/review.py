@@ -9,7 +9,7 @@ from napari_ovarian.cohorts.cohort import Cohort, read_cohort
 from napari_ovarian.errors import OvarianError
 from napari_ovarian.reading.project import Project
 from napari_ovarian.slides.location import Address, Location
-from napari_ovarian.workflows.results_folder import ResultsFolder
+from napari_ovarian.workflows.batches.results_folder import ResultsFolder
 
 
 def open_project(worklist: str | Path, mpp: float | None = None) -> Project:

@@ -13,7 +13,7 @@ from napari_ovarian.models.diagnoses import diagnostic_mask
 from napari_ovarian.models.geometry import Geometry
 from napari_ovarian.models.model import Finder, identities
 from napari_ovarian.models.subtypes import SUBTYPES
-from napari_ovarian.training.source_image import SourceImage
+from napari_ovarian.training.patches.source_image import SourceImage
 
 COLUMNS = "source", "corners", "labels", "areas", "roles"
 NON_TUMOUR = "stroma", "necrosis", "normal", "normal tissue", "fat", "adipose", "background"

@@ -16,8 +16,8 @@ from napari_ovarian.cells.result import CellResult
 from napari_ovarian.cohorts.rows import Row
 from napari_ovarian.exports.cells import write_cell_counts
 from napari_ovarian.models.model import Model
-from napari_ovarian.workflows.batch_folder import BatchFolder
-from napari_ovarian.workflows.dissection import SHEET
+from napari_ovarian.workflows.batches.batch_folder import BatchFolder
+from napari_ovarian.workflows.batches.dissection import SHEET
 
 CELLS, DETECTIONS = "cells.csv", "detections.geojson"
 

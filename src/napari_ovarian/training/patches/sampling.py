@@ -22,7 +22,7 @@ from napari_ovarian.models.recipe import Recipe
 from napari_ovarian.parallel import Mapper, Progress, silent, threaded
 from napari_ovarian.slides.grid import Grid
 from napari_ovarian.slides.tissue.mask import Kind, find_tissue
-from napari_ovarian.training.sample import (
+from napari_ovarian.training.patches.sample import (
     COLUMNS,
     FinderDecision,
     Role,
@@ -30,9 +30,9 @@ from napari_ovarian.training.sample import (
     classes_of,
     diagnoses_of,
 )
-from napari_ovarian.training.scale import choose_geometry
-from napari_ovarian.training.source_image import SourceImage
-from napari_ovarian.training.tumour_sampling import Stratum, stratify
+from napari_ovarian.training.patches.scale import choose_geometry
+from napari_ovarian.training.patches.source_image import SourceImage
+from napari_ovarian.training.patches.tumour_sampling import Stratum, stratify
 
 FIELD_PATCHES = 2  # An image of at most this many patches a side is a field of view.
 NO_FINDER = FinderDecision()

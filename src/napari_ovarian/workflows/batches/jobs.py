@@ -19,8 +19,8 @@ from napari_ovarian.slides.opening import slide_location
 from napari_ovarian.slides.pixel_size import given
 from napari_ovarian.slides.regions import Region
 from napari_ovarian.slides.slide import Slide
-from napari_ovarian.workflows.batch_folder import by_slide
-from napari_ovarian.workflows.results_folder import ResultsFolder
+from napari_ovarian.workflows.batches.batch_folder import by_slide
+from napari_ovarian.workflows.batches.results_folder import ResultsFolder
 
 Input = Slide | Cohort | str | Location
 Regions = Sequence[Region] | str | Path
@@ -120,7 +120,7 @@ def _why_no_slide(path: Path) -> str | None:
 def _why_no_slides_in(path: Path) -> str | None:
     # These take a fifth of a short run to load, and a single slide needs neither.
     from napari_ovarian.reading import project
-    from napari_ovarian.workflows.cells_folder import CellsFolder
+    from napari_ovarian.workflows.batches.cells_folder import CellsFolder
 
     if ResultsFolder(path).exists() and not (table_in(path) or read_folder(path)):
         return f"{path} holds results, not slides; open it with `view`."
@@ -146,7 +146,7 @@ def _rows(source: _Located) -> list[Row]:
         return [_lone_row(source.path, source.mpp if square else None)]
     if isinstance(source, Address) or not is_many(source):
         return [_lone_row(source, None)]
-    from napari_ovarian.workflows.review import read_worklist
+    from napari_ovarian.workflows.batches.review import read_worklist
 
     return list(read_worklist(source))
 

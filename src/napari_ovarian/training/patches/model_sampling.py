@@ -9,9 +9,9 @@ from napari_ovarian.errors import OvarianError
 from napari_ovarian.models.model import Model
 from napari_ovarian.models.subtypes import SUBTYPES
 from napari_ovarian.text import listed
-from napari_ovarian.training.sample import FinderDecision, Sample, classes_of
-from napari_ovarian.training.sampling import Sampler
-from napari_ovarian.training.source_image import SourceImage
+from napari_ovarian.training.patches.sample import FinderDecision, Sample, classes_of
+from napari_ovarian.training.patches.sampling import Sampler
+from napari_ovarian.training.patches.source_image import SourceImage
 
 
 def sample_for(model: Model, sampler: Sampler) -> Sample:

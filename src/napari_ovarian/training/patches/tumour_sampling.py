@@ -7,7 +7,7 @@ import numpy as np
 from napari_ovarian.diagnosis.analysis import is_glass
 from napari_ovarian.diagnosis.tumour_search import TumourSearch
 from napari_ovarian.models.geometry import Geometry
-from napari_ovarian.training.sample import Role
+from napari_ovarian.training.patches.sample import Role
 
 ROUND = 256  # cells that the finder reads at a time
 MOST_ROUNDS = 8  # They fill the default quota from a slide that is 5% tumour.

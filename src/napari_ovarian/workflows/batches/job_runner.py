@@ -17,10 +17,10 @@ from napari_ovarian.exports.tables import write_patches
 from napari_ovarian.parallel import threaded
 from napari_ovarian.slides.regions import Region
 from napari_ovarian.slides.slide import Slide
-from napari_ovarian.workflows.isolation import Report
-from napari_ovarian.workflows.jobs import Job
-from napari_ovarian.workflows.results_folder import PATCHES
-from napari_ovarian.workflows.runner import ASSUMED, Runner, file_prefix, report_part
+from napari_ovarian.workflows.batches.isolation import Report
+from napari_ovarian.workflows.batches.jobs import Job
+from napari_ovarian.workflows.batches.results_folder import PATCHES
+from napari_ovarian.workflows.batches.runner import ASSUMED, Runner, file_prefix, report_part
 
 PICTURE_PX = 480, 1600  # by the size of the slide, so that drawing costs less than classifying
 SEEN = "The model was trained on this image, so this verdict does not show how accurate it is."

@@ -9,12 +9,12 @@ from queue import SimpleQueue
 
 from napari_ovarian.errors import CannotWrite
 from napari_ovarian.parallel import Progress, threaded
-from napari_ovarian.workflows.batch_folder import Outcome
-from napari_ovarian.workflows.cluster import mapper_for, threads_of_task
-from napari_ovarian.workflows.isolation import Crash, Isolated, Work
-from napari_ovarian.workflows.jobs import Job
-from napari_ovarian.workflows.runner import Runner
-from napari_ovarian.workflows.runs import Run
+from napari_ovarian.workflows.batches.batch_folder import Outcome
+from napari_ovarian.workflows.batches.cluster import mapper_for, threads_of_task
+from napari_ovarian.workflows.batches.isolation import Crash, Isolated, Work
+from napari_ovarian.workflows.batches.jobs import Job
+from napari_ovarian.workflows.batches.runner import Runner
+from napari_ovarian.workflows.batches.runs import Run
 
 AT_ONCE = 2  # slides on one machine: one is read or written while the other has the cores
 _STEPS = 1000  # of progress, for each slide

@@ -15,7 +15,7 @@ from napari_ovarian.cohorts.rows import Row
 from napari_ovarian.errors import OvarianError
 from napari_ovarian.models.model import Model
 from napari_ovarian.storage import DRAFTS, remove
-from napari_ovarian.workflows.batch_folder import BatchFolder, Listing, Outcome, by_slide
+from napari_ovarian.workflows.batches.batch_folder import BatchFolder, Listing, Outcome, by_slide
 
 _CODE = 10  # the characters that end the name of a slide's folder, and follow from its path
 

@@ -12,9 +12,9 @@ from napari_ovarian.errors import CannotWrite, OvarianError
 from napari_ovarian.models.model import Model
 from napari_ovarian.slides.regions import Region
 from napari_ovarian.slides.slide import Slide
-from napari_ovarian.workflows.batch_folder import BatchFolder, Outcome
-from napari_ovarian.workflows.isolation import Report
-from napari_ovarian.workflows.jobs import Job
+from napari_ovarian.workflows.batches.batch_folder import BatchFolder, Outcome
+from napari_ovarian.workflows.batches.isolation import Report
+from napari_ovarian.workflows.batches.jobs import Job
 
 SAVE_SECONDS = 30  # the most work on a slide that a killed run loses
 ASSUMED = "The pixel size was assumed, not read from the file."

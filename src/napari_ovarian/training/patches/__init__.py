@@ -1,0 +1,1 @@
+"""Choosing the patches to learn from, and reading their pixels."""

@@ -1,0 +1,1 @@
+"""Many slides into one folder: jobs, resuming, child processes and the cluster."""
