@@ -1,6 +1,5 @@
 """The atlas's slides as a scanner would have saved them, for peers that cannot read Deep Zoom."""
 
-import os
 from pathlib import Path
 
 import imagecodecs
@@ -14,13 +13,6 @@ from scripts.atlas import CLONES, SLIDES
 OVARY = "ovarianserousmicropapillary/HE"
 TILE = 256, 256
 QUALITY = 75
-# In the environment of a process, this holds numba, numpy and JPEG decoding to AVX2.
-AVX2 = os.environ | {
-    "NUMBA_CPU_NAME": "haswell",
-    "NUMBA_CPU_FEATURES": "+avx2,+fma",
-    "NPY_DISABLE_CPU_FEATURES": "X86_V4 AVX512_ICL AVX512_SPR",
-    "OPENBLAS_CORETYPE": "Haswell",
-}
 
 
 def scanner_file(name: str) -> Path:

@@ -7,6 +7,7 @@ Each reader pays for its own imports. napari-ovarian first shows a still picture
 napari has drawn the layer, and the slide can be moved, is given too.
 """
 
+import os
 import subprocess
 import sys
 import time
@@ -43,11 +44,9 @@ def wait_until(condition) -> float:
 
 @contextmanager
 def running(*command: object):
-    from benchmarks.atlas_files import AVX2
-
     pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "text": True, "bufsize": 1}
     with TemporaryDirectory() as folder:  # napari remembers its window's place.
-        env = AVX2 | {"NAPARI_CONFIG": f"{folder}/settings.yaml"}
+        env = os.environ | {"NAPARI_CONFIG": f"{folder}/settings.yaml"}
         with subprocess.Popen(command, env=env, **pipes) as process:
             try:
                 yield process

@@ -6,7 +6,6 @@ The window is real, with all three docks, the tissue model and a canvas of 1920 
 """
 
 import gc
-import os
 import sys
 import time
 from collections.abc import Callable, Iterator
@@ -18,7 +17,7 @@ from OpenGL import GL
 from qtpy.QtCore import QEvent, QEventLoop, QObject, QTimer
 from qtpy.QtWidgets import QApplication
 
-from benchmarks.atlas_files import AVX2, OVARY, scanner_file
+from benchmarks.atlas_files import OVARY, scanner_file
 from napari_ovarian.diagnosis.patch_map import State
 from napari_ovarian.plugin.launch import open_window
 from napari_ovarian.plugin.workstation import Workstation
@@ -182,6 +181,4 @@ def main(name: str) -> None:
 
 
 if __name__ == "__main__":
-    if "NUMBA_CPU_NAME" not in os.environ:  # numba reads it when it is imported.
-        os.execve(sys.executable, sys.orig_argv, AVX2)
     main(*sys.argv[1:] or [OVARY])

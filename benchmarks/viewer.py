@@ -110,10 +110,8 @@ def pan(path: str) -> list[tuple[float, float]]:
 
 
 def measure(job: Callable, *arguments: object):
-    from benchmarks.atlas_files import AVX2
-
     command = [sys.executable, "-m", "benchmarks.viewer", "--job", job.__name__, *arguments]
-    return json.loads(subprocess.check_output(command, env=AVX2, text=True).splitlines()[-1])
+    return json.loads(subprocess.check_output(command, text=True).splitlines()[-1])
 
 
 def main(names: list[str]) -> None:
