@@ -88,6 +88,21 @@ def accuracy_table(entries):
     print(f"\n{entries[-1].split}")
 
 
+def reserved_table(entries):
+    """Only the patients on whom no setting of the classifier or of the calls was chosen."""
+    sample, rows = OVARIAN.sample, []
+    names = {sample.sources[index].row.slide for index in sample.source[OVARIAN.reserved]}
+    for entry in entries:
+        kept = np.array([slide.row.slide in names for slide in entry.slides])
+        tested, calls = entry.slide, [slide.verdict.diagnosis for slide in entry.slides]
+        columns = tested.truth, tested.probabilities, tested.patients
+        tested = Predictions(tested.classes, *(column[kept] for column in columns))
+        right = np.equal(calls, [slide.truth for slide in entry.slides])[kept].sum()
+        figures = (figure(measure, tested) for measure in (balanced_accuracy, auc))
+        rows.append((entry.name, *figures, f"{right} of {np.count_nonzero(np.array(calls)[kept])}"))
+    table((f"The {len(names)} reserved slides", "Balanced accuracy", "AUC", "Calls right"), rows)
+
+
 def verdicts_table(entries):
     """The calls, and how often the subtype that a verdict lists first is right."""
     rows, classes = [], entries[0].sample.classes
@@ -124,6 +139,7 @@ def main():
     run = partial(evaluate, DATA / OVARIAN.name, progress=ProgressLog())
     entries = [run()[0], *run(encoder=NETWORK)[:-1]]
     accuracy_table(entries)
+    reserved_table(entries)
     verdicts_table(entries)
     untaught_table(entries[1])
 
