@@ -153,7 +153,7 @@ def test_view_says_why_it_has_no_window(command, no_display, monkeypatch):
     assert "Qt cannot open a window" in command("view").err
     monkeypatch.setattr(view, "_BINDINGS", ["absent_binding"])
     done = command("view")
-    assert done.status == 1 and "napari[pyqt6]" in done.err
+    assert done.status == 1 and "napari-ovarian[app]" in done.err
 
 
 def test_demo_without_a_display_prints_and_draws(

@@ -49,5 +49,5 @@ def test_only_docks_and_entry_points_get_the_workstation():
 
 def test_no_widget_opens_a_project_or_a_case_for_itself():
     found = importers("Project", "Journal", "Case", "CaseAnalysis", "open_project", "open_row")
-    names = "worklist", "case_loader", "open_case", "case_reports"
+    names = "worklist", "sitting", "case_loader", "open_case", "case_reports"
     assert found == {f"controllers/{name}.py" for name in names}

@@ -7,7 +7,7 @@ from napari.qt import QtViewer
 
 from napari_ovarian import storage
 from napari_ovarian.errors import OvarianError
-from napari_ovarian.plugin.layers import outlines
+from napari_ovarian.plugin.layers import warm_up
 from napari_ovarian.plugin.pane import Pane
 from napari_ovarian.plugin.workstation import Workstation
 from napari_ovarian.reading.blinding import AnonymousSlide
@@ -104,10 +104,11 @@ def test_live_takes_a_jump_at_once_and_a_pan_in_steps(pane, state, slides, settl
     assert [round(view.centroid.y) for view in views] == [200, 800]
 
 
-def test_the_first_layer_is_never_made_by_the_warming_thread(viewer, monkeypatch):
+def test_the_first_layer_is_never_made_by_the_warming_thread(viewer, monkeypatch, qtbot):
     """It would race the window for pint's units, and a slide opened at once could fail."""
     threads = []
-    monkeypatch.setattr(outlines, "Shapes", lambda: threads.append(threading.current_thread()))
-    monkeypatch.setattr(outlines, "_compile_once", lambda: threads.append(None))
+    monkeypatch.setattr(warm_up, "Image", lambda _: threads.append(threading.current_thread()))
+    monkeypatch.setattr(warm_up, "_compile_once", lambda: threads.append(None))
     Workstation.of(viewer)
+    qtbot.waitUntil(lambda: None in threads)
     assert threads[0] is threading.main_thread()

@@ -12,7 +12,7 @@ from napari_ovarian.cohorts.rows import Row
 from napari_ovarian.cohorts.sites import confounded_with_site
 from napari_ovarian.percentages import as_percent
 from napari_ovarian.slides.regions import Region
-from napari_ovarian.text import area_text, listed
+from napari_ovarian.text import listed
 
 
 def overview(cohort: Cohort, facts: Sequence[RowFacts], task: str) -> list[str]:
@@ -40,7 +40,7 @@ def overview(cohort: Cohort, facts: Sequence[RowFacts], task: str) -> list[str]:
 def _shares(row: Row, facts: RowFacts) -> str:
     mm2, whole = math.prod(facts.pixel_size) / 1e6, math.prod(facts.shape)
     parts = [
-        f"{area_text(area * mm2)} mm² ({as_percent(area / whole)}) as {label}"
+        f"{area * mm2:.3g} mm² ({as_percent(area / whole)}) as {label}"
         for label, area in _areas(row, facts).items()
     ]
     sentence = f"{row.path.name}: {listed(parts)}; the rest of the image is left out."
