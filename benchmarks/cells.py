@@ -90,7 +90,7 @@ def coverage(name, counts):
 
 
 def ovary():
-    """The bundled detector, against dots that a model placed before it saw any of the answers."""
+    """The bundled detector, against model-labelled dots."""
     groups = defaultdict(list)
     with OVARY.open() as slide:
         whole = counter(slide)

@@ -23,6 +23,7 @@ LEAST_PEAK = 0.3
 # Heights are whole numbers, so that they are the same in every block.
 _HEIGHTS = np.rint(255 / (1 + np.exp((ZERO_CODE - np.arange(256)) * LOGIT_STEP))).astype(np.uint8)
 _TOP = 256 * 255  # after smoothing
+APART = 2  # places of the peaks' map. Peaks this near to each other are in one nucleus.
 
 
 class Detections(NamedTuple):
@@ -39,7 +40,9 @@ def detect(network: NucleusNetwork, image: np.ndarray, least: float = LEAST_PEAK
     """The nuclei of a uint8 RGB image at the network's pixel size."""
     codes, scale = network.codes(image), OUTPUT_STRIDE // 2
     height, width = (-(-side // scale) for side in image.shape[:2])
-    places = _peaks(_heights(codes, height, width), least * _TOP)
+    heights = _heights(codes, height, width)
+    places = _peaks(heights, least * _TOP)
+    places = places[_distinct(places, heights[tuple(places.astype(np.intp).T + 1)])]
     rows, columns = (places // 2).astype(np.intp).T
     logits = (codes[rows, columns, CLASS_LOGITS] - np.float32(ZERO_CODE)) * np.float32(LOGIT_STEP)
     return Detections(np.minimum(places * scale, np.subtract(image.shape[:2], 0.5)), logits)
@@ -91,6 +94,20 @@ def _peaks(heights: np.ndarray, lowest: float) -> np.ndarray:
                 places[count, 1] = j + _summit(here[j], top, here[j + 2])
                 count += 1
     return places[:count].copy()
+
+
+@numba.njit(nogil=True, cache=True)
+def _distinct(places: np.ndarray, heights: np.ndarray) -> np.ndarray:
+    """Which peaks have no higher one within `APART`. They are given in reading order."""
+    kept = np.ones(len(places), np.bool_)
+    for later in range(len(places)):
+        for earlier in range(later - 1, -1, -1):
+            down = places[later, 0] - places[earlier, 0]
+            if down > APART + 1:
+                break
+            if down**2 + (places[later, 1] - places[earlier, 1]) ** 2 <= APART**2:
+                kept[earlier if heights[earlier] < heights[later] else later] = False
+    return kept
 
 
 @numba.njit
