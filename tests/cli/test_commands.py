@@ -177,7 +177,7 @@ def test_a_log_tells_the_time_remaining(capsys, monkeypatch):
 
 
 @pytest.mark.skipif(os.name == "nt", reason="signals")
-@pytest.mark.parametrize("name", ["SIGKILL", "SIGTERM"])
+@pytest.mark.parametrize("name", ["SIGKILL", "SIGTERM", "SIGINT"])
 def test_a_killed_run_resumes(command, phantoms, tmp_path, name):
     (tmp_path / "c.csv").write_text(
         "path,slide\n"
@@ -186,6 +186,8 @@ def test_a_killed_run_resumes(command, phantoms, tmp_path, name):
     arguments = "classify", tmp_path / "c.csv", "--model", phantoms.model_path, "--json"
     arguments += "--heatmaps", "none", "--out", tmp_path
     pipes = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE, "text": True}
+    # A test run in the background ignores Ctrl-C, and the command would inherit that.
+    pipes["preexec_fn"] = lambda: signal.signal(signal.SIGINT, signal.SIG_DFL)
     with subprocess.Popen([sys.executable, "-m", "napari_ovarian", *arguments], **pipes) as process:
         first = json.loads(process.stdout.readline())
         process.send_signal(getattr(signal, name))

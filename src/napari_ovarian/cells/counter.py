@@ -114,7 +114,7 @@ class CellCounter:
         around = within_reach(cells, context.REACH, self.grid.shape)
         unmapped = around[self.analysis.map.state[tuple(around.T)] == State.PENDING]
         done, total = len(unmapped), len(unmapped) + 2 * len(cells)  # Nuclei take twice as long.
-        for _, mapped, _ in self.analysis.fill(unmapped, workers):
+        for mapped, _ in self.analysis.fill(unmapped, workers):
             yield mapped, total
         blocks = square_blocks(cells, max(1, block_px // self._side))
         for block in threaded(self._complete, blocks, workers or min(cores(), MOST_WORKERS)):

@@ -9,7 +9,7 @@ import numpy as np
 import shapely
 
 from napari_ovarian.diagnosis.blocks import square_blocks, tight_parts
-from napari_ovarian.diagnosis.context import Window, in_context, window_around, within_reach
+from napari_ovarian.diagnosis.context import in_context, within_reach
 from napari_ovarian.diagnosis.drawn_tumour import drawn_tumour
 from napari_ovarian.diagnosis.patch_map import PatchMap, State, check_map_size
 from napari_ovarian.diagnosis.stains import reads_only_h_and_e
@@ -150,8 +150,8 @@ class Analysis:
         workers: int | None = None,
         centre: tuple[float, float] | None = None,
         block_px: int = BLOCK_PX,
-    ) -> Generator[tuple[Window, int, int], None, None]:
-        """Classify cells, by default all, and yield each changed window with (done, total).
+    ) -> Generator[tuple[int, int], None, None]:
+        """Classify cells, by default all, and yield (done, total) after each block.
 
         With a `centre` in level-0 pixels the nearest blocks come first. A `block_px` of 1 suits
         scattered cells. Closing the generator stops the work.
@@ -174,7 +174,7 @@ class Analysis:
         done = 0
         for block in threaded(self._complete, blocks, workers):
             done += len(block)
-            yield window_around(block, self._reach, self.map.grid.shape), done, len(cells)
+            yield done, len(cells)
 
     def left_out_mm2(self) -> dict[str, float]:
         """The areas that take no part, by cause."""

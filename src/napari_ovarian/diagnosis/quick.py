@@ -7,7 +7,7 @@ import numpy as np
 from napari_ovarian.diagnosis.aggregation import Patches, tumour
 from napari_ovarian.diagnosis.analysis import Analysis
 from napari_ovarian.diagnosis.blocks import evenly
-from napari_ovarian.diagnosis.context import Window, among_samples
+from napari_ovarian.diagnosis.context import among_samples
 from napari_ovarian.diagnosis.patch_map import State
 from napari_ovarian.diagnosis.result import counted, gather
 from napari_ovarian.diagnosis.verdict import judge
@@ -23,7 +23,7 @@ RESAMPLES = 40
 
 def sample(
     analysis: Analysis, regions: Sequence[Region] = (), workers: int | None = None
-) -> Generator[tuple[Window, int, int], None, Patches | None]:
+) -> Generator[tuple[int, int], None, Patches | None]:
     """Work as `Analysis.fill` does, and return the patches that settled the slide's verdict.
 
     If no sample settles it, the whole map is filled and the return value is None.

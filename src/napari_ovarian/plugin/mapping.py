@@ -138,10 +138,10 @@ def is_wide(analysis: Analysis, view: shapely.Polygon) -> bool:
     return cells * analysis.model.card.geometry.cell_px[0] ** 2 > WIDE_PX
 
 
-def _run(steps: Generator[tuple[Any, int, int], None, Any], stage: str, progress: Progress) -> Any:
+def _run(steps: Generator[tuple[int, int], None, Any], stage: str, progress: Progress) -> Any:
     with closing(steps):
         while True:
             try:
-                progress(stage, *next(steps)[1:])
+                progress(stage, *next(steps))
             except StopIteration as end:
                 return end.value

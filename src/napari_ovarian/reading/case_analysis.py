@@ -82,7 +82,7 @@ class CaseAnalysis:
     def fill(self, rows: Collection[Row], progress: Progress, workers: int | None = None) -> None:
         for row in rows:
             with closing(self.analyses[row].fill(workers=workers)) as blocks:
-                for _, done, total in blocks:
+                for done, total in blocks:
                     progress("Classifying", done, total)
             fields = next(len(some) for some in self.case.slides.values() if row in some)
             for done, total in take_second_look(self.analyses[row], self._given[row], fields):

@@ -21,6 +21,7 @@ from napari_ovarian.slides.tissue.morphology import (
 )
 from napari_ovarian.slides.tissue.overview import FINEST_UM, low_power
 from napari_ovarian.slides.tissue.stain import is_textured, recognise_stain
+from napari_ovarian.slides.tissue.white_balance import white_gain
 
 FAT_CELL_UM = 130.0  # clear spaces up to this width belong to the tissue around them
 STROKE_UM = 250.0  # the red of blood this close to ink is red ink over tissue
@@ -67,6 +68,7 @@ class Tissue:
 
 def find_tissue(slide: Slide) -> Tissue:
     (rgb, gaps), mpp = low_power(slide)
+    white_gain(slide, rgb)  # It is remembered for the patches that will be read next.
     kinds, immunostain = classify_pixels(rgb, mpp)
     if gaps is not None:
         kinds[gaps == TRANSPARENT] = Kind.BACKGROUND

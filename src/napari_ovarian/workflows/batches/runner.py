@@ -97,11 +97,11 @@ class Runner(ABC, Generic[Outcome]):
     def _run(
         self, steps: Generator[Any, None, Any], save: Callable[[Path], None], report: Report
     ) -> Any:
-        """Take steps that end in (done, total). Save at intervals, and even after an error."""
+        """Take steps that yield (done, total). Save at intervals, and even after an error."""
         saved_at, unsaved = time.monotonic(), False
         try:
             while True:
-                *_, done, total = next(steps)
+                done, total = next(steps)
                 unsaved = True
                 report(done / total)
                 if self.out and time.monotonic() > saved_at + SAVE_SECONDS:
