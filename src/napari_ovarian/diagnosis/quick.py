@@ -32,7 +32,8 @@ def sample(
     wanted = counted(patch_map, regions) & (patch_map.state != State.EMPTY)
     cells = np.argwhere(wanted)
     total = analysis.subtyped.areas_mm2(*cells.T).sum()  # with any glass that a finder will find
-    order, chosen, count = evenly(cells), np.zeros_like(wanted), FIRST
+    order, chosen = evenly(cells), np.zeros_like(wanted)
+    count = FIRST if card.calibration else THOROUGH  # Only a call can end the sampling early.
     # Lone patches share no work, so past this many a full pass is as quick.
     while count * 2 * card.geometry.span**2 < len(cells):
         chosen[tuple(order[:count].T)] = True
