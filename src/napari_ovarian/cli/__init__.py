@@ -7,9 +7,13 @@ def main() -> None:
     import gc
     import threading
 
-    # Searching the libraries for garbage, as they load and at exit, takes a third of a short run.
+    def collect_from_now() -> None:
+        gc.freeze()
+        gc.enable()
+
+    # Searching the libraries and the compiler's objects for garbage takes a third of a short run.
     gc.disable()
-    timer = threading.Timer(STARTING_SECONDS, gc.enable)
+    timer = threading.Timer(STARTING_SECONDS, collect_from_now)
     timer.daemon = True
     timer.start()
     from napari_ovarian.cli.app import run

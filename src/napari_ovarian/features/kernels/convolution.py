@@ -64,6 +64,8 @@ class Layer(Filters):
         below = np.ascontiguousarray(below, np.uint8)
         if self._winograd and step == 2 and min(height, width) > 1:
             self._winograd.encode(below, codes)
+        elif self.size == 3 and inputs == 4:
+            _encode_pixels(below, step, self._panels, self._shrinkage, codes)
         elif self.size == 3:
             _encode_pooled(below, step, self._panels, self._shrinkage, codes)
         else:
@@ -118,13 +120,18 @@ def _pooled(below: Any, inputs: int, step: int, filters: Any, shrinkage: Any, co
 
 
 @_kernel
+def _encode_pixels(
+    below: np.ndarray, step: int, filters: np.ndarray, shrinkage: np.ndarray, codes: np.ndarray
+) -> None:
+    """With a constant number of channels, the first layer's short loops unroll."""
+    _pooled(below, 4, step, filters, shrinkage, codes)
+
+
+@_kernel
 def _encode_pooled(
     below: np.ndarray, step: int, filters: np.ndarray, shrinkage: np.ndarray, codes: np.ndarray
 ) -> None:
-    if below.shape[2] == 4:  # as a constant, it lets the first layer's short loops unroll
-        _pooled(below, 4, step, filters, shrinkage, codes)
-    else:
-        _pooled(below, below.shape[2], step, filters, shrinkage, codes)
+    _pooled(below, below.shape[2], step, filters, shrinkage, codes)
 
 
 @_kernel

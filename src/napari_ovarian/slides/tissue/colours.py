@@ -42,16 +42,18 @@ def _classify(rgb: np.ndarray, gain: np.ndarray, out: np.ndarray) -> None:
             )
             if green > GLASS - 3 or min(rgb[i, j, 0], rgb[i, j, 1], rgb[i, j, 2]) >= 253:
                 out[i, j] = INK if green - min(red, blue) > 35 else CLEAR
-            elif green < 170:
-                out[i, j] = _dense(red, green, blue, True)
+                continue
+            ink = _is_ink(red, green, blue)
+            if green < 170:
+                out[i, j] = _dense(red, green, blue, ink, True)
+                continue
+            left, right = max(j - 1, 0), min(j + 1, width - 1)
+            around = rgb[above, j, 1], rgb[below, j, 1], rgb[i, left, 1], rgb[i, right, 1]
+            lightest, darkest = max(around) * gain[1], min(around) * gain[1]
+            if green <= GLASS - FAINT_WITHIN or ink:
+                out[i, j] = _dense(red, green, blue, ink, lightest - green > 4)
             else:
-                left, right = max(j - 1, 0), min(j + 1, width - 1)
-                around = rgb[above, j, 1], rgb[below, j, 1], rgb[i, left, 1], rgb[i, right, 1]
-                lightest, darkest = max(around) * gain[1], min(around) * gain[1]
-                if green <= GLASS - FAINT_WITHIN or _is_ink(red, green, blue):
-                    out[i, j] = _dense(red, green, blue, lightest - green > 4)
-                else:
-                    out[i, j] = _faint(red, green, blue, lightest, darkest)
+                out[i, j] = _faint(red, green, blue, lightest, darkest)
 
 
 @register_jitable
@@ -61,18 +63,18 @@ def _faint(red: float, green: float, blue: float, lightest: float, darkest: floa
     if darkest < 150 and max(red, blue) > GLASS + 0.5:
         return CLEAR  # No stain adds light, but compression does beside a dark edge.
     # A membrane lies between clear spaces. In a tinted film, small differences are noise.
-    stands_out = lightest - green > 4 + 0.7 * max(0, GLASS - 2 - lightest)
+    stands_out = lightest - green > 4 + 0.7 * max(0.0, GLASS - 2 - lightest)
     if stands_out and (pinkness > 4.5 or (pinkness > 1.5 and green < GLASS - 5)):
         return FAINT
     return TINTED if pinkness > 4.5 else CLEAR
 
 
 @register_jitable
-def _dense(red: float, green: float, blue: float, stands_out: bool) -> int:
+def _dense(red: float, green: float, blue: float, ink: bool, stands_out: bool) -> int:
     brightest, pinkness = max(red, green, blue), (red + blue) / 2 - green
     if brightest < BLACK_BELOW:
         return BLACK
-    if _is_ink(red, green, blue):
+    if ink:
         return INK
     if red > 2.5 * max(green, blue) or red - max(green, blue) > 85:
         return RED
