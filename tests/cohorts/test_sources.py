@@ -58,6 +58,13 @@ def test_windows_paths_are_found_under_the_moved_table_and_never_confused(tmp_pa
     assert paths == [tmp_path / f"p{patient}" / "1.svs" for patient in (1, 2, 3)]
 
 
+def test_a_missing_file_is_not_replaced_by_one_of_its_name_beside_the_table(tmp_path):
+    make(tmp_path, "scans/1.svs", "table/1.svs", "table/2.svs")
+    listed = [tmp_path / "scans" / name for name in ("1.svs", "2.svs")]
+    (tmp_path / "table/c.csv").write_text("\n".join(["path", *map(str, listed)]), encoding="utf-8")
+    assert [row.path for row in read_cohort(tmp_path / "table/c.csv")] == listed
+
+
 def test_absolute_paths_and_either_form_of_an_accent_are_found(tmp_path):
     make(tmp_path, "slides/é [1].svs", "table/c.csv")
     text = f"path\n{tmp_path}/slides/e\u0301 [1].svs\n..\\slides\\é [1].svs\n"

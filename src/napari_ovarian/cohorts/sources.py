@@ -113,8 +113,10 @@ def locate(texts: list[str], folder: Path) -> dict[str, Location]:
     written = {
         text: PureWindowsPath(text.strip('"')) for text in texts if isinstance(files[text], Path)
     }
-    foreign = [path for path in written.values() if path.drive and os.name != "nt"]
-    root = _windows_root(foreign, folder) if foreign else None
+    on_drives = [path for path in written.values() if path.drive]
+    # If any file is still where the table says, the others are missing and have not moved.
+    moved = on_drives and not any(map(os.path.exists, on_drives))
+    root = _windows_root(on_drives, folder) if moved else None
     for text, path in written.items():
         if root and path.is_relative_to(root):
             path = path.relative_to(root)
