@@ -13,6 +13,7 @@ import sys
 import time
 from dataclasses import replace
 from functools import cache
+from itertools import product
 from statistics import median
 
 import numpy as np
@@ -64,10 +65,13 @@ def tissue():
 def cohort(count, side):
     """Slides at 1 µm per pixel, no two the same, each of its own patient."""
     folder, pixels = FOLDER / str(side), tissue()
+    # Cuts that lay only a few pixels apart would be refused as copies of one image.
+    starts = range(0, len(pixels) - side, 64)
+    corners = np.random.default_rng(0).permutation(list(product(starts, starts)))
 
     def line(number):
         if not (path := folder / f"{number}.tif").exists():
-            top, left = np.random.default_rng(number).integers(len(pixels) - side, size=2)
+            top, left = corners[number]
             write_pyramid(pixels[top : top + side, left : left + side], path, 1.0)
         return f"{path.name},{list(SUBTYPES)[number % len(SUBTYPES)]},{number}"
 
